@@ -1,0 +1,1 @@
+"""From files to arrays: readers, the image cache and the split builders."""
