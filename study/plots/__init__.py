@@ -1,0 +1,44 @@
+"""A results table in; figures, findings and a report out. Nothing here needs torch or a data set."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from study.files import replacing
+from study.findings import findings, table1, with_gaps
+from study.plots.comparison import comparison
+from study.plots.figure2 import figure2
+from study.plots.figure3 import figure3
+from study.plots.gap import gap
+from study.plots.reduced import reduced
+from study.plots.report import report
+from study.plots.style import dataset_of, save, theme
+from study.results import read_results
+from study.tables import write_table
+
+FIGURES = {"figure2": figure2, "figure3": figure3, "gap": gap, "reduced": reduced, "comparison": comparison}
+
+
+def figures(results: Path, out: Path) -> pd.DataFrame:
+    """Write into `out` every figure that `results` has rows for, the tables and `report.md`. Returns the findings."""
+    nets = with_gaps(read_results(results))
+    found, boost = findings(nets), table1(nets)
+    for name, table in (("findings", found), ("table1", boost)):
+        write_table(table.round(3), out / f"{name}.csv")
+
+    drawn = []
+    with theme():
+        for name, draw in FIGURES.items():
+            if figure := draw(nets):
+                save(figure, out / name, dataset_of(nets))
+                drawn.append(name)
+    if (filters := results.with_name("filters.png")).is_file():
+        drawn.append(filters.stem)
+        if not out.samefile(filters.parent):
+            with replacing(out / filters.name) as draft:
+                shutil.copyfile(filters, draft)
+
+    with replacing(out / "report.md") as draft:
+        draft.write_text(report(nets, found, boost, drawn), encoding="utf-8", newline="\n")
+    return found

@@ -1,0 +1,43 @@
+"""Our mean curves beside the paper's, on the same scales."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from study.findings import with_gaps
+from study.plots.figure3 import frozen_curves
+from study.plots.style import RELATIVE_ACCURACY, TRANSFERS, base_line, curve, label_layers, page
+from study.results import is_dissimilar, read_results
+
+PAPER_CURVES = Path(__file__).with_name("paper_curves.csv")
+
+
+def comparison(nets: pd.DataFrame) -> Figure | None:
+    measured = nets[nets["gap"].notna() & (nets["n"] > 0)]
+    untrained = measured["treatment"].eq("random-weights")
+    candidates = (
+        ("random splits", _similar_curves, measured["split"].eq("random") & ~untrained),
+        ("frozen features", frozen_curves, is_dissimilar(measured) | untrained),
+    )
+    rows = [(title, draw) for title, draw, chosen in candidates if chosen.any()]
+    if not rows:
+        return None
+    paper = with_gaps(read_results(PAPER_CURVES))
+    figure = page(0.2 + 3.0 * len(rows))
+    grid = figure.subplots(len(rows), 2, sharey="row", squeeze=False)
+    for (title, draw), (left, right) in zip(rows, grid, strict=True):
+        draw(left, nets)
+        draw(right, paper)
+        label_layers(left, nets, f"This study: {title}", RELATIVE_ACCURACY)
+        label_layers(right, paper, "Yosinski et al. 2014: ImageNet, pooled means", "")
+    return figure
+
+
+def _similar_curves(axes: Axes, nets: pd.DataFrame) -> None:
+    similar = nets[nets["split"].eq("random")]
+    base_line(axes, 0)
+    for treatment in TRANSFERS:
+        if similar["treatment"].eq(treatment).any():
+            curve(axes, similar[similar["treatment"].isin([treatment, "base"])], -nets["gap"], treatment, treatment)

@@ -1,0 +1,145 @@
+"""CSV files, read as people and spreadsheets save them, and written so that a spreadsheet keeps text as text."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from study.errors import InputError
+from study.files import replacing
+
+SEPARATORS = "\t;,"  # a tie goes to the one least likely to occur inside a cell
+LEADING_ROWS = 100  # where the separator and the header are looked for
+
+FORMULA = re.compile(r"'*[=+\-@]")  # what a spreadsheet would run, behind any apostrophes that already disarm it
+SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
+THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
+
+
+def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a UTF-8 table. Every cell is text, as written but for stray spaces; `numbers` converts columns.
+
+    The index is the row number that a spreadsheet shows. Columns in `required` are spelled as there,
+    the others in lower case with underscores for spaces.
+    """
+    text = _text(path)
+    try:
+        separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+        rows = dict(_rows(text, separator, strict=True))
+    except csv.Error as error:
+        raise InputError(f"{path}: not a readable table ({error}); look for a stray quotation mark") from None
+    if not rows:
+        raise InputError(f"{path}: the file is empty")
+
+    header_row = _header_row(dict(islice(rows.items(), LEADING_ROWS)), required)
+    spelling = {_key(name): name for name in required}
+    names = [spelling.get(_key(cell), _key(cell)) for cell in _trimmed(rows[header_row])]
+    if missing := [name for name in required if name not in names]:
+        raise InputError(f"{path}: no column named {', '.join(missing)}")
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{path}: more than one column is named {repeated[0]!r}")
+
+    body = {number: row for number, row in rows.items() if number > header_row}
+    for number, row in body.items():
+        if len(row) < len(names) or any(row[len(names) :]):
+            raise InputError(f"{path}, row {number}: {len(row)} cells under a header of {len(names)}")
+    table = pd.DataFrame([row[: len(names)] for row in body.values()], index=list(body), columns=names, dtype=str)
+    for position, name in enumerate(names):  # an unnamed first column holds the row labels that pandas and R write
+        if position and not name and table.iloc[:, position].ne("").any():
+            raise InputError(f"{path}: column {position + 1} has values but no name in row {header_row}")
+    return table.loc[:, table.columns != ""]
+
+
+def numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Columns of `read_table` as floats, NaN where empty. Pass them together: they share one decimal mark."""
+    commas = _matching(cells, DECIMAL_COMMA)
+    if commas.any(axis=None):
+        if commas.equals(_matching(cells, THOUSANDS_COMMA)):
+            reject(cells, commas, path, "could have a decimal or a thousands comma; save numbers without grouping")
+        points = _matching(cells, r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
+        reject(cells, points, path, "has a point where other numbers have a comma; use one decimal mark, no grouping")
+    values = cells.mask(commas, cells.replace(",", ".", regex=True)) if commas.any(axis=None) else cells
+    values = values.apply(pd.to_numeric, errors="coerce").astype(float)
+    reject(cells, cells.ne("") & ~np.isfinite(values), path, "is not a number")
+    return values
+
+
+def reject(cells: pd.DataFrame, bad: pd.DataFrame | pd.Series, path: Path, cause: str) -> None:
+    """Raise an `InputError` that names the first of `cells` marked in `bad`, if there is one."""
+    for row, column in np.argwhere(pd.DataFrame(bad).to_numpy(dtype=bool))[:1]:
+        value = repr(cells.iat[row, column]) if cells.iat[row, column] else "an empty cell"
+        raise InputError(f"{path}, row {cells.index[row]}, column {cells.columns[column]}: {value} {cause}")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write `frame` without its index, whole or not at all."""
+    safe = frame.rename(columns=_disarmed)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].astype(object).map(_disarmed)
+    text = safe.to_csv(index=False, lineterminator="\n")
+    with replacing(path) as draft:  # Excel takes a file for UTF-8 only if it has a byte-order mark
+        draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def _text(path: Path) -> str:
+    try:
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+
+
+def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, each with its number."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    for number, row in enumerate(reader, start=1):
+        if any(cells := [_restored(cell.strip()) for cell in row]):
+            yield number, cells
+
+
+def _regularity(text: str, separator: str) -> int:
+    """How many of the leading rows `separator` cuts into the same number of cells, two or more."""
+    widths = Counter(len(row) for _, row in islice(_rows(text, separator, strict=False), LEADING_ROWS))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _header_row(rows: dict[int, list[str]], required: Iterable[str]) -> int:
+    """The row that names most of the required columns or, if none does, the first of a table's width."""
+    wanted = set(map(_key, required))
+    named = {number: len(wanted.intersection(map(_key, row))) for number, row in rows.items()}
+    if any(named.values()):
+        return max(named, key=named.__getitem__)
+    widths = {number: len(_trimmed(row)) for number, row in rows.items()}
+    usual = max(Counter(widths.values()).items(), key=lambda item: item[::-1])[0]
+    return next(number for number, width in widths.items() if width >= usual)
+
+
+def _key(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max(position for position, cell in enumerate(row, start=1) if cell)]
+
+
+def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    return cells.apply(lambda column: column.str.fullmatch(pattern)).astype(bool)
+
+
+def _disarmed(cell: object) -> object:
+    if isinstance(cell, str) and FORMULA.match(cell.lstrip()) and not SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell.lstrip()}"
+    return cell
+
+
+def _restored(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
