@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from study.findings import with_gaps
+from study.plots.figure2 import treatment_curves
 from study.plots.figure3 import frozen_curves
-from study.plots.style import RELATIVE_ACCURACY, TRANSFERS, base_line, curve, label_layers, page
+from study.plots.style import RELATIVE_ACCURACY, base_line, label_layers, page
 from study.results import is_dissimilar, read_results
 
 PAPER_CURVES = Path(__file__).with_name("paper_curves.csv")
@@ -31,13 +32,11 @@ def comparison(nets: pd.DataFrame) -> Figure | None:
         draw(left, nets)
         draw(right, paper)
         label_layers(left, nets, f"This study: {title}", RELATIVE_ACCURACY)
-        label_layers(right, paper, "Yosinski et al. 2014: ImageNet, pooled means", "")
+        label_layers(right, paper, "The paper: ImageNet, pooled means", "")
+        left.legend([], [])  # the paper's panel has every curve, and its legend serves both
     return figure
 
 
 def _similar_curves(axes: Axes, nets: pd.DataFrame) -> None:
-    similar = nets[nets["split"].eq("random")]
     base_line(axes, 0)
-    for treatment in TRANSFERS:
-        if similar["treatment"].eq(treatment).any():
-            curve(axes, similar[similar["treatment"].isin([treatment, "base"])], -nets["gap"], treatment, treatment)
+    treatment_curves(axes, nets[nets["split"].eq("random")], -nets["gap"])

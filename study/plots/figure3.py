@@ -6,8 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from study.plots.style import ACCURACY, DASHES, RELATIVE_ACCURACY, base_line, curve, label_layers, page, points
+from study.plots.style import ACCURACY, RELATIVE_ACCURACY, base_line, curve, label_layers, page, points
 from study.results import is_dissimilar
+
+DASHES = ("-", "--", ":", "-.")
 
 
 def figure3(nets: pd.DataFrame) -> Figure | None:
@@ -44,7 +46,7 @@ def frozen_curves(axes: Axes, nets: pd.DataFrame) -> None:
 def _by_target(axes: Axes, nets: pd.DataFrame, mark: str, title: str) -> None:
     for (target, rows), dash in zip(nets.groupby("target"), cycle(DASHES)):
         source = rows["source"].max()
-        curve(axes, rows, rows["accuracy"], mark, f"{source} to {target}" if source else f"target {target}", dash)
+        curve(axes, rows, rows["accuracy"], mark, f"from {source} to {target}" if source else f"target {target}", dash)
         points(axes, rows["n"], rows["accuracy"], mark, markersize=3, alpha=0.5, markeredgewidth=0, zorder=1.8)
         bases = rows[rows["n"].eq(0)].groupby("n", as_index=False)["accuracy"].mean()
         points(axes, bases["n"], bases["accuracy"], "base", markersize=7)

@@ -20,7 +20,7 @@ ACCURACY = "Top-1 accuracy (%)"
 RELATIVE_ACCURACY = "Accuracy less own base (points)"
 
 MARKS: dict[str, dict[str, Any]] = {
-    "base": {"color": "white", "marker": "o", "markeredgecolor": INK},
+    "base": {"color": "white", "marker": "o"},
     "BnB": {"color": "#1f3fbf", "marker": "o"},
     "BnB+": {"color": "#9db4ff", "marker": "o"},
     "AnB": {"color": "#c4161c", "marker": "D"},
@@ -28,8 +28,6 @@ MARKS: dict[str, dict[str, Any]] = {
     "dissimilar": {"color": "#f28c0f", "marker": "h", "markersize": 7},
     "random-weights": {"color": "#33334d", "marker": "^"},
 }
-TRANSFERS = ("BnB", "BnB+", "AnB", "AnB+")
-DASHES = ("-", "--", ":", "-.")
 
 NOTICES = {
     "sample": "Data: the bundled Fashion-MNIST + MNIST sample, not ImageNet.",
@@ -56,6 +54,8 @@ def theme() -> Iterator[None]:
         "text.parse_math": False,
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         "savefig.dpi": 200,
+        "figure.constrained_layout.hspace": 0.06,
+        "figure.constrained_layout.wspace": 0.06,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlelocation": "left",
@@ -64,7 +64,9 @@ def theme() -> Iterator[None]:
         "grid.color": "#ececec",
         "legend.frameon": False,
         "legend.fontsize": 8,
+        "legend.handletextpad": 0.5,
         "lines.markersize": 5,
+        "lines.markeredgecolor": INK,
         "lines.markeredgewidth": 0.5,
     }
     styles = ["default", dict(sns.axes_style("ticks")), dict(sns.plotting_context("paper")), ours]
@@ -81,13 +83,13 @@ def curve(axes: Axes, nets: pd.DataFrame, values: pd.Series, mark: str, label: s
     """The mean of `values` over `nets`, against n. Draws nothing for no nets."""
     mean = values[nets.index].groupby(nets["n"]).mean().dropna()
     if len(mean):
-        axes.plot(mean.index, mean, label=label, linestyle=dash, **({"markeredgecolor": INK} | MARKS[mark]))
+        axes.plot(mean.index, mean, label=label, linestyle=dash, **MARKS[mark])
 
 
 def points(axes: Axes, x: pd.Series, y: pd.Series, mark: str, label: str | None = None, **style: Any) -> None:
     """A marker per net. Draws nothing for no nets."""
     if len(x):
-        axes.plot(x, y, label=label, linestyle="none", **({"markeredgecolor": INK} | MARKS[mark] | style))
+        axes.plot(x, y, label=label, linestyle="none", **(MARKS[mark] | style))
 
 
 def base_line(axes: Axes, level: float, label: str | None = None) -> None:
@@ -100,8 +102,8 @@ def label_layers(axes: Axes, nets: pd.DataFrame, title: str, ylabel: str, **lege
     axes.set(title=title, xlabel="Layer n at which the network is cut", ylabel=ylabel, xlim=(-0.4, last + 0.4))
     axes.locator_params(axis="x", integer=True, nbins=12)
     axes.ticklabel_format(axis="y", useOffset=False)
-    if labelled := [line for line in axes.lines if not str(line.get_label()).startswith("_child")]:
-        axes.legend(labelled, [f" {line.get_label()}" for line in labelled], **legend)  # "_x" alone would be hidden
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(**legend)
 
 
 def save(figure: Figure, stem: Path, dataset: str) -> None:
