@@ -19,7 +19,7 @@ SEPARATORS = "\t;,"  # a tie goes to the one least likely to occur inside a cell
 LEADING_ROWS = 100  # where the separator and the header are looked for
 
 FORMULA = re.compile(r"'*[=+\-@]")  # what a spreadsheet would run, behind any apostrophes that already disarm it
-SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
 
@@ -44,6 +44,8 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     names = [spelling.get(_key(cell), _key(cell)) for cell in _trimmed(rows[header_row])]
     if missing := [name for name in required if name not in names]:
         raise InputError(f"{path}: no column named {', '.join(missing)}")
+    if header_row > min(rows) and not required and any(map(PLAIN_NUMBER.fullmatch, names)):
+        raise InputError(f"{path}: row {header_row} holds numbers, and no row above it names all of its columns")
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path}: more than one column is named {repeated[0]!r}")
 
@@ -60,14 +62,14 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
 
 def numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Columns of `read_table` as floats, NaN where empty. Pass them together: they share one decimal mark."""
-    commas = _matching(cells, DECIMAL_COMMA)
-    if commas.any(axis=None):
+    plain = cells
+    if "," in "".join(cells.to_numpy().ravel()) and (commas := _matching(cells, DECIMAL_COMMA)).any(axis=None):
         if commas.equals(_matching(cells, THOUSANDS_COMMA)):
             reject(cells, commas, path, "could have a decimal or a thousands comma; save numbers without grouping")
         points = _matching(cells, r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
         reject(cells, points, path, "has a point where other numbers have a comma; use one decimal mark, no grouping")
-    values = cells.mask(commas, cells.replace(",", ".", regex=True)) if commas.any(axis=None) else cells
-    values = values.apply(pd.to_numeric, errors="coerce").astype(float)
+        plain = cells.replace(",", ".", regex=True)
+    values = plain.apply(pd.to_numeric, errors="coerce").astype(float)
     reject(cells, cells.ne("") & ~np.isfinite(values), path, "is not a number")
     return values
 
@@ -136,7 +138,7 @@ def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
 
 
 def _disarmed(cell: object) -> object:
-    if isinstance(cell, str) and FORMULA.match(cell.lstrip()) and not SIGNED_NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and FORMULA.match(cell.lstrip()) and not PLAIN_NUMBER.fullmatch(cell):
         return f"'{cell.lstrip()}"
     return cell
 

@@ -1,6 +1,7 @@
 """The paper's Figure 3: transfer between dissimilar tasks, and from random weights."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,8 +20,9 @@ def figure3(nets: pd.DataFrame) -> Figure | None:
     if not top:
         return None
     comparable = nets.loc[nets["treatment"].isin(["AnB", "random-weights"]), "gap"].notna().any()
-    figure = page(6.6 if comparable else 3.4)
-    panels = figure.subplot_mosaic([top, ["relative"] * len(top)] if comparable else [top])
+    layout: list[Any] = [top, ["relative"] * len(top)] if comparable else [top]
+    figure = page(0.2 + 3.2 * len(layout))
+    panels = figure.subplot_mosaic(layout)
     if len(dissimilar):
         _by_target(panels["dissimilar"], dissimilar, "dissimilar", f"Dissimilar tasks: {dissimilar['split'].iloc[0]}")
     if len(untrained):

@@ -69,7 +69,7 @@ def theme() -> Iterator[None]:
         "lines.markeredgecolor": INK,
         "lines.markeredgewidth": 0.5,
     }
-    styles = ["default", dict(sns.axes_style("ticks")), dict(sns.plotting_context("paper")), ours]
+    styles: list[Any] = ["default", dict(sns.axes_style("ticks")), dict(sns.plotting_context("paper")), ours]
     with matplotlib.style.context(styles), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield

@@ -64,6 +64,13 @@ def test_broken_or_ambiguous_files_get_one_line(tmp_path, content, message):
     assert "\n" not in str(caught.value)
 
 
+def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("x,y\n0,5,2\n1,5,3\n")
+    with pytest.raises(InputError, match="row 2 holds numbers"):
+        read_table(path)
+
+
 def test_missing_file(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_table(tmp_path / "absent.csv")
