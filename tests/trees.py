@@ -1,5 +1,6 @@
 """Small fake data sets in the layouts of the real ones. Each class has its own colour, so labels can be checked."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -62,6 +63,11 @@ def ilsvrc(folder, layout="folders", classes=WNIDS, train=4, val=2):
         with tarfile.open(top / f"{devkit.name}.tar.gz", "w:gz") as tar:
             tar.add(devkit, devkit.name)
     return top
+
+
+def pack(folder, kind):
+    """An archive of `folder`, beside it. `kind` is a format of `shutil.make_archive`."""
+    return Path(shutil.make_archive(str(folder), kind, folder.parent, folder.name))
 
 
 def _interleaved(classes, count):

@@ -1,17 +1,16 @@
 """Zip and tar archives, unpacked once into the cache folder."""
 
 import lzma
+import os
 import shutil
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from gzip import BadGzipFile
-from io import BufferedReader
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from study.datasets.disk import entry_for, require_space, writing
+from study.datasets.disk import locked, place_for, require_space
 from study.errors import InputError
 from study.terminal import progress
 
@@ -19,7 +18,9 @@ VERSION = 1
 MAX_BYTES = 50_000_000_000
 MAX_FILES = 2_000_000
 
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
+Member = tuple[str, int, IO[bytes]]  # name, size and content
+
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError)
 
 
 def as_folder(data: Path) -> Path:
@@ -28,36 +29,51 @@ def as_folder(data: Path) -> Path:
         return data
     if not data.is_file():
         raise InputError(f"{data}: no such folder or archive")
-    status = data.stat()
-    entry = entry_for("unpacked", data, f"{VERSION} {status.st_size} {status.st_mtime_ns}")
-    folder, draft = entry / "files", entry / "draft"
-    if not folder.exists():
-        with writing(entry):
-            if not folder.exists():
-                require_space(entry, status.st_size)
-                try:
-                    _unpack(data, draft)
-                    draft.rename(folder)
-                finally:
-                    shutil.rmtree(draft, ignore_errors=True)
-    return folder
+    place = place_for("unpacked", data)
+    if not _is_unpacked(data, place):
+        with locked(place):
+            if not _is_unpacked(data, place):
+                _unpack(data, place)
+    return place / "files"
 
 
-def _unpack(archive: Path, folder: Path) -> None:
-    """Write plain files only, and only below `folder`. What a killed attempt left there is overwritten."""
-    folder.mkdir(exist_ok=True)
+def _receipt(archive: Path, place: Path) -> str:
+    """Changes with the archive, and when unpacked files vanish, as they do where scratch disks are purged."""
+    status = archive.stat()
+    files = sum(len(names) for _, _, names in os.walk(place / "files"))
+    return f"version {VERSION}: {files} files from {status.st_size} bytes written at {status.st_mtime_ns}"
+
+
+def _is_unpacked(archive: Path, place: Path) -> bool:
+    return (place / "receipt").is_file() and (place / "receipt").read_text() == _receipt(archive, place)
+
+
+def _unpack(archive: Path, place: Path) -> None:
+    shutil.rmtree(place, ignore_errors=True)
+    (place / "files").mkdir(parents=True, exist_ok=True)
+    try:
+        require_space(place, archive.stat().st_size)
+        _extract(archive, place / "files")
+    except BaseException:
+        shutil.rmtree(place, ignore_errors=True)
+        raise
+    (place / "receipt").write_text(_receipt(archive, place))
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    """Write plain files only, and only below `folder`."""
     made, total = {folder}, 0
     try:
         with archive.open("rb") as packed, progress(f"Unpacking {archive.name}", archive.stat().st_size) as update:
-            for count, (name, size, content) in enumerate(_members(archive, packed), start=1):
+            members = _zip_members if packed.peek(4).startswith(b"PK\x03\x04") else _tar_members
+            for count, (name, size, content) in enumerate(members(archive, packed), start=1):
                 total += size
                 if total > MAX_BYTES or count > MAX_FILES:
-                    limits = f"{MAX_BYTES / 1e9:g} GB or {MAX_FILES:,} files"
-                    raise InputError(f"{archive}: holds more than {limits}; unpack it and give the folder")
-                place = PureWindowsPath(name)  # knows both separators, and drives
-                if place.anchor or ".." in place.parts:
+                    raise _refusal(archive, f"holds more than {MAX_BYTES / 1e9:g} GB or {MAX_FILES:,} files")
+                inner = PureWindowsPath(name)  # knows both separators, and drives
+                if inner.anchor or ".." in inner.parts:
                     raise InputError(f"{archive}: {name!r} points outside the archive")
-                target = folder.joinpath(*place.parts)
+                target = folder.joinpath(*inner.parts)
                 if target.parent not in made:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     made.add(target.parent)
@@ -66,23 +82,35 @@ def _unpack(archive: Path, folder: Path) -> None:
                 if count % 256 == 0:
                     update(packed.tell())
     except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno:  # the disk's fault; those of gzip and bz2 have no number
+            raise
         raise InputError(f"{archive}: not a whole zip or tar archive") from error
 
 
-def _members(archive: Path, packed: BufferedReader) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """The name, size and content of each file."""
-    if packed.peek(4).startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(packed) as zipped:
-            for info in zipped.infolist():
-                if info.flag_bits & 1:
-                    raise InputError(f"{archive}: needs a password; unpack it and give the folder")
-                if not info.is_dir():
-                    with zipped.open(info) as stream:
-                        yield info.filename, info.file_size, stream
-        return
+def _zip_members(archive: Path, packed: IO[bytes]) -> Iterator[Member]:
+    with zipfile.ZipFile(packed) as zipped:
+        for info in zipped.infolist():
+            if info.is_dir():
+                continue
+            try:
+                content = zipped.open(info)
+            except RuntimeError as error:
+                raise _refusal(archive, "needs a password, or a rare kind of compression") from error
+            with content:
+                yield info.filename, info.file_size, content
+
+
+def _tar_members(archive: Path, packed: IO[bytes]) -> Iterator[Member]:
     with tarfile.open(fileobj=packed) as tar:
         for member in tar:
             if member.isfile() and (content := tar.extractfile(member)):
                 yield member.name, member.size, content
             elif not member.isdir():
-                raise InputError(f"{archive}: {member.name!r} is a link or a device; unpack it and give the folder")
+                raise _refusal(archive, f"{member.name!r} is a link or a device")
+        # tarfile stops quietly at a missing header. A whole archive has a second block of zeros after the one it read.
+        if not tar.fileobj.read(1 << 20).startswith(bytes(tarfile.BLOCKSIZE)):
+            raise EOFError
+
+
+def _refusal(archive: Path, cause: str) -> InputError:
+    return InputError(f"{archive}: {cause}; unpack it yourself and give the folder")

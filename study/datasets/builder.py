@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import os
+import shutil
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
@@ -18,7 +19,7 @@ from PIL import Image
 
 from study.datasets.cache import INDEX, PIXELS, RECORD, STATE, VERSION, Images
 from study.datasets.decode import decode, squash
-from study.datasets.disk import entry_for, require_space, writing
+from study.datasets.disk import locked, place_for, require_space, short_hash
 from study.datasets.listing import Listing
 from study.datasets.parallel import ordered_map
 from study.errors import InputError
@@ -26,7 +27,7 @@ from study.files import replacing
 from study.terminal import progress
 
 CHUNK = 256
-POOL_FROM = 4096  # fewer images than this take less time than starting workers
+POOL_FROM = 1000  # images; for fewer, starting workers is not worth the wait
 SECONDS_BETWEEN_SAVES = 5
 JPEG_QUALITY = 95
 JPEG_SHARE = 0.25  # of the raw size: a generous guess for photographs
@@ -81,12 +82,12 @@ def cached(sources: Iterable[Source], side: int, *, compressed: bool = False, jo
     shelf = f"images-{side}-{'jpeg' if compressed else 'raw'}"
     handles, faults = [], []
     for source in sources:
-        folder = entry_for(shelf, source.origin, f"{VERSION} {source.stamp}")
+        folder = place_for(shelf, source.origin) / short_hash(f"{VERSION} {source.stamp}")
         images = Images(folder, len(source.labels), (side, side, source.channels), compressed)
         handles.append(images)
         if _saved(images)[0] < len(images):
             try:
-                with writing(folder):
+                with locked(folder.parent):
                     _build(images, source, jobs)
             except BrokenImagesError as error:
                 faults += error.faults
@@ -112,9 +113,9 @@ def _build(images: Images, source: Source, jobs: int) -> None:
     done, size, total = _saved(images)
     if done == len(images):  # another process built it while this one waited
         return
-    if not done:
-        for leftover in images.folder.iterdir():  # else a stale state could vouch for half-written files
-            leftover.unlink()
+    if not done:  # start clean: drop a damaged cache, and those of this origin's earlier states
+        shutil.rmtree(images.folder.parent, ignore_errors=True)
+        images.folder.mkdir(parents=True, exist_ok=True)
     share = JPEG_SHARE if images.compressed else 1
     require_space(images.folder, int((len(images) - done) * (share * math.prod(images.shape) + RECORD.itemsize)))
     with (

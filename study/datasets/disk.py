@@ -1,4 +1,4 @@
-"""Entries of the cache folder: where each lies, who may write it, and whether it will fit."""
+"""The cache folder: where a thing goes, who may write it, and whether it will fit."""
 
 import hashlib
 import os
@@ -14,19 +14,10 @@ from study.files import cache_folder
 from study.terminal import note
 
 
-def entry_for(shelf: str, origin: Path, stamp: str) -> Path:
-    """The folder for what is derived from `origin` while it is in the state that `stamp` describes."""
-    return cache_folder() / shelf / f"{origin.name}-{_short_hash(origin.resolve())}" / _short_hash(stamp)
-
-
-@contextmanager
-def writing(entry: Path) -> Iterator[None]:
-    """Be the only process that writes `entry`, and delete the entries for earlier states of its origin."""
-    with locked(entry.parent):
-        entry.mkdir(parents=True, exist_ok=True)
-        for superseded in set(entry.parent.iterdir()) - {entry}:
-            shutil.rmtree(superseded, ignore_errors=True)  # a network drive keeps files that others have open
-        yield
+def place_for(shelf: str, origin: Path) -> Path:
+    """The folder for one kind of thing that is derived from `origin`."""
+    origin = origin.resolve()
+    return cache_folder() / shelf / f"{origin.name}-{short_hash(origin)}"
 
 
 @contextmanager
@@ -40,7 +31,12 @@ def locked(path: Path) -> Iterator[None]:
         note(f"Waiting for another process to finish writing {path}")
         held = lock.acquire()
     with held:
-        yield
+        try:
+            yield
+        except OSError as error:
+            if error.errno and not error.filename:  # a failed write() does not say where
+                error.filename = str(path)
+            raise
 
 
 def require_space(folder: Path, needed: int) -> None:
@@ -52,5 +48,5 @@ def require_space(folder: Path, needed: int) -> None:
         )
 
 
-def _short_hash(text: Path | str) -> str:
+def short_hash(text: Path | str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]

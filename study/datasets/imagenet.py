@@ -5,7 +5,6 @@ import io
 import re
 import tarfile
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -13,23 +12,26 @@ import numpy as np
 from study.datasets.listing import Listing, class_names, is_image, list_class_folders, list_labelled, visible
 from study.errors import InputError
 
-KAGGLE_ROOT = Path("ILSVRC/Data/CLS-LOC")
+CLASSES = Path(__file__).with_name("resources") / "classes.csv"
+KAGGLE_ROOT = "ILSVRC/Data/CLS-LOC"
 DEVKIT = "ILSVRC2012_devkit_t12"
 DEVKIT_FILES = ("data/meta.mat", "data/ILSVRC2012_validation_ground_truth.txt")
 
 
 def kinds_by_wnid() -> dict[str, str]:
     """`man-made` or `natural` for each of the 1000 classes, in sorted order."""
-    rows = csv.DictReader((files("study.datasets") / "resources/classes.csv").read_text().splitlines())
+    rows = csv.DictReader(CLASSES.read_text().splitlines())
     return {row["wnid"]: row["kind"] for row in rows}
 
 
 def find_root(data: Path) -> Path:
-    """The folder that holds `train`: `data`, Kaggle's folder below it, or the one folder that an archive made."""
-    for top in (data, *sorted(Path(entry.path) for entry in visible(data) if entry.is_dir())):
-        for root in (top, top / KAGGLE_ROOT, top / "Data/CLS-LOC"):
-            if (root / "train").is_dir():
-                return root
+    """The folder that holds `train`: `data`, a usual place below it, or the one folder that an archive made."""
+    for inner in ("", "tiny-imagenet-200", KAGGLE_ROOT, "Data/CLS-LOC"):
+        if (data / inner / "train").is_dir():
+            return data / inner
+    match [entry.name for entry in visible(data) if entry.is_dir()]:
+        case [only] if (data / only / "train").is_dir():
+            return data / only
     raise InputError(f"{data}: no train folder in it")
 
 
@@ -60,7 +62,7 @@ def _val_labels(root: Path) -> dict[str, str]:
         DEVKIT: _read_devkit,
         f"{DEVKIT}.tar.gz": _read_devkit,
     }
-    above = root.absolute().parents[: 3 if root.absolute().match(str(KAGGLE_ROOT)) else 1]
+    above = root.absolute().parents[: 3 if root.absolute().match(KAGGLE_ROOT) else 1]
     for folder in (root / "val", root, *above):
         for name, read in readers.items():
             if (folder / name).exists():
