@@ -30,7 +30,7 @@ CHUNK = 256
 POOL_FROM = 1000  # images; for fewer, starting workers is not worth the wait
 SECONDS_BETWEEN_SAVES = 5
 JPEG_QUALITY = 95
-JPEG_SHARE = 0.25  # of the raw size: a generous guess for photographs
+JPEG_SHARE = 0.25  # of the raw size: an estimate for photographs
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
