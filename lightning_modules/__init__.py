@@ -1,0 +1,1 @@
+"""How a model learns. Nothing here imports `study`, reads a file or knows a path."""

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from study.datasets.disk import locked, place_for, require_space
 from study.errors import InputError
+from study.files import locked, place_for, require_space
 from study.terminal import progress
 
 VERSION = 1

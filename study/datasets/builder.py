@@ -19,11 +19,10 @@ from PIL import Image
 
 from study.datasets.cache import INDEX, PIXELS, RECORD, STATE, VERSION, Images
 from study.datasets.decode import decode, squash
-from study.datasets.disk import locked, place_for, require_space, short_hash
 from study.datasets.listing import Listing
-from study.datasets.parallel import ordered_map
 from study.errors import InputError
-from study.files import replacing
+from study.files import locked, place_for, replacing, require_space, short_hash
+from study.processes import ordered_map
 from study.terminal import progress
 
 CHUNK = 256

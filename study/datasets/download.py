@@ -6,9 +6,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
-from study.datasets.disk import locked, require_space
 from study.errors import InputError
-from study.files import cache_folder, replacing
+from study.files import cache_folder, locked, replacing, require_space
 from study.terminal import progress
 
 TIMEOUT_SECONDS = 30

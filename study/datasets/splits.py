@@ -44,3 +44,18 @@ def reduced_indices(labels: np.ndarray, per_class: int, seed: int) -> np.ndarray
     ordered = labels[by_class]
     rank_in_class = np.arange(len(labels)) - np.searchsorted(ordered, ordered)
     return np.sort(by_class[rank_in_class < per_class])
+
+
+def matched_splits(classes: Sequence[str], kinds: Sequence[str], seed: int) -> dict[str, dict[str, tuple[str, ...]]]:
+    """The dissimilar pair with its larger half cut to the size of the smaller, and a random pair of that size."""
+    halves = kind_split(classes, kinds)
+    size = min(map(len, halves.values()))
+    random = np.random.RandomState([seed, 1])
+
+    def some(names: Sequence[str], count: int) -> tuple[str, ...]:
+        return tuple(sorted(random.choice(sorted(names), count, replace=False).tolist()))
+
+    return {
+        "matched-dissimilar": {task: some(names, size) for task, names in halves.items()},
+        "matched-random": random_split(some(classes, 2 * size), seed),
+    }

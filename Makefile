@@ -1,0 +1,46 @@
+# make study [PRESET=sample|tiny-imagenet|paper] [DATA=path] [OUT=folder] [ARGS="--seeds 0"]
+
+PYTHON ?= python3
+PRESET ?= sample
+CASE ?= study
+BIN := .venv/bin
+export TRANSFERABILITY_DATA ?= $(CURDIR)/data/cache
+
+STUDY_OUT = $(or $(OUT),out/$(PRESET))
+DATA_OPTION = $(if $(DATA),--data "$(DATA)")
+
+.PHONY: study figures test check bench splits
+
+study: .venv/installed
+	@$(BIN)/transferability study --preset "$(PRESET)" $(DATA_OPTION) --out "$(STUDY_OUT)" $(ARGS)
+
+# Redraws the study in OUT. Without OUT: every table under out/ and figures/.
+figures: .venv/installed
+	@for table in $(if $(OUT),"$(OUT)/results.csv",$(wildcard out/*/results.csv figures/*/results.csv)); do \
+		$(BIN)/transferability figures "$$table" --out "$$(dirname "$$table")" || exit; \
+	done
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-dev
+	@$(BIN)/python -m tests.speed.$(CASE) $(DATA_OPTION) --out "$(or $(OUT),out/bench)" $(ARGS)
+
+splits: .venv/installed
+	$(BIN)/python data/build_classes.py $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable . >&2
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[dev]" >&2
+	@touch $@ .venv/installed

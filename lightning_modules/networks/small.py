@@ -1,0 +1,51 @@
+"""CaffeNet's plan at a size that a CPU can train: five convolutions, two hidden layers and a classifier."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from torch import nn
+
+
+def small_net(
+    classes: int,
+    *,
+    size: int,
+    channels: int,
+    widths: Sequence[int],
+    kernel: int,
+    stride: int,
+    dropout: float,
+) -> nn.Sequential:
+    """For `size` x `size` crops. `widths` are those of the seven hidden layers; `kernel` and `stride` are conv1's.
+
+    Pooling comes before batch norm and ReLU, which then have a quarter of the values to work on.
+    """
+    c1, c2, c3, c4, c5, f6, f7 = widths
+    padding = (kernel - stride + 1) // 2
+    side = (size + 2 * padding - kernel) // stride + 1
+    side = -(-side // 4)  # after two poolings, each of which rounds up
+    return nn.Sequential(
+        OrderedDict(
+            conv1=_convolution(channels, c1, kernel=kernel, stride=stride, padding=padding),
+            conv2=_convolution(c1, c2, pool=True),
+            conv3=_convolution(c2, c3),
+            conv4=_convolution(c3, c4),
+            conv5=_convolution(c4, c5, pool=True).append(nn.Flatten()),
+            fc6=_hidden(c5 * side**2, f6, dropout),
+            fc7=_hidden(f6, f7, dropout),
+            fc8=nn.Linear(f7, classes),
+        )
+    )
+
+
+def _convolution(
+    inputs: int, outputs: int, *, kernel: int = 3, stride: int = 1, padding: int = 1, pool: bool = False
+) -> nn.Sequential:
+    pooling = [nn.MaxPool2d(2, ceil_mode=True)] if pool else []
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return nn.Sequential(convolution, *pooling, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _hidden(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
+    linear = nn.Linear(inputs, outputs, bias=False)
+    return nn.Sequential(linear, nn.BatchNorm1d(outputs), nn.ReLU(inplace=True), nn.Dropout(dropout))

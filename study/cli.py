@@ -1,0 +1,112 @@
+"""The command line: arguments only. Results go to standard output, all else to standard error."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from study import commands
+from study.errors import InputError, RunsFailedError
+from study.presets import EXPERIMENTS, PRESETS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+app = typer.Typer(
+    help="Which layers of a network transfer, and how best to move knowledge from one task to another.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path | None, Option(help="The data set: a folder, or the archive as downloaded.")]
+Seeds = Annotated[str | None, Option(metavar="0,1", help="Seed s picks random split s, and seeds the training.")]
+Layers = Annotated[str | None, Option(metavar="1,4,7", help="The numbers of layers to transfer. Default: all.")]
+Precision = Annotated[str | None, Option(metavar="32|bf16", help="Default: bf16 where the hardware has it.")]
+Jobs = Annotated[int | None, Option(help="Runs at a time. Default: one for each GPU, or else each core.")]
+
+
+@app.command()
+def study(
+    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="The data set, network and recipe.")] = "sample",
+    data: Data = None,
+    out: Annotated[Path | None, Option(help="The folder for runs and results. Default: out/PRESET.")] = None,
+    experiments: Annotated[str | None, Option(metavar="NAMES", help=f"Some of {', '.join(EXPERIMENTS)}.")] = None,
+    seeds: Seeds = None,
+    layers: Layers = None,
+    epochs: Annotated[float | None, Option(help="The length of every run, in passes over half the images.")] = None,
+    precision: Precision = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and estimate time and disk.")] = False,
+) -> None:
+    """Run the layer-transfer study, and draw its figures."""
+    table = commands.study(
+        preset,
+        data=data,
+        out=out,
+        experiments=_words(experiments),
+        seeds=_numbers("--seeds", seeds),
+        layers=_numbers("--layers", layers),
+        epochs=epochs,
+        precision=precision,
+        jobs=jobs,
+        scheduler=scheduler,
+        dry_run=dry_run,
+    )
+    if dry_run:
+        _show(table, "run_id", "split", "seed", "treatment", "source", "target", "n", "images_per_class", "status")
+    else:
+        from study.findings import findings, with_gaps
+
+        _show_findings(findings(with_gaps(table)), commands.study_folder(preset, out))
+
+
+@app.command()
+def figures(
+    results: Annotated[Path, Argument(metavar="RESULTS.csv", help="A table with a row for each trained net.")],
+    out: Annotated[Path, Option(help="The folder for the figures and report.")],
+) -> None:
+    """Draw the figures, findings and report from a results table."""
+    _show_findings(commands.figures(results, out), out)
+
+
+@app.command()
+def splits(out: Annotated[Path, Option(metavar="FILE.csv", help="The table to write.")], data: Data = None) -> None:
+    """List each class's task in the random and man-made/natural splits."""
+    print(f"{len(commands.splits(data, out=out))} classes: {out}")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, RunsFailedError) as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+
+
+def _words(text: str | None) -> list[str] | None:
+    return None if text is None else text.replace(",", " ").split()
+
+
+def _numbers(option: str, text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(word) for word in _words(text) or []]
+    except ValueError:
+        raise InputError(f"{option} {text}: expected whole numbers with commas between them, such as 1,2") from None
+
+
+def _show(table: DataFrame, *columns: str) -> None:
+    cells = table[list(columns)].round(1).astype(object)
+    print(cells.where(cells.notna(), "").to_string(index=False))
+
+
+def _show_findings(findings: DataFrame, out: Path) -> None:
+    _show(findings, "finding", "claim", "effect", "low", "high", "paper", "verdict")
+    print(f"\nReport and figures: {out / 'report.md'}")

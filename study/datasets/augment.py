@@ -1,0 +1,34 @@
+"""Crops, mirrors and scales a whole batch at once, on whichever device holds it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Draw(NamedTuple):
+    """A batch as it is cached, with the random choices that were made for it."""
+
+    pixels: Tensor  # uint8 (N, H, W, C)
+    labels: Tensor
+    corners: Tensor  # (N, 2): the top and the left of each image's crop
+    mirrored: Tensor  # the positions of the images to mirror
+
+
+def crop_and_mirror(pixels: Tensor, size: int, corners: Tensor, mirrored: Tensor) -> Tensor:
+    """(N, H, W, C) in, (N, C, size, size) out, channels last in memory."""
+    count, channels = len(pixels), pixels.shape[3]
+    windows = pixels.flatten(2).unfold(1, size, 1).unfold(2, size * channels, channels)  # a view of every crop
+    crops = windows[torch.arange(count, device=pixels.device), corners[:, 0], corners[:, 1]]
+    crops = crops.reshape(count, size, size, channels).contiguous()
+    flipped = crops.index_select(0, mirrored).permute(0, 3, 1, 2).flip(3)  # torch flips fastest in this layout
+    return crops.index_copy_(0, mirrored, flipped.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+def prepare(draw: Draw, size: int, mean: Tensor, std: Tensor) -> Tensor:
+    """What the network sees, in float32. `mean` is per channel, or an image (H, W, C) that is cropped with each."""
+    if mean.dim() > 1:
+        images = crop_and_mirror(draw.pixels - mean, size, draw.corners, draw.mirrored)
+    else:
+        images = crop_and_mirror(draw.pixels, size, draw.corners, draw.mirrored).float().sub_(mean[:, None, None])
+    return images.div_(std[:, None, None])

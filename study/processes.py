@@ -1,0 +1,55 @@
+"""Child processes that leave Ctrl-C to their parent, and end when it does. Scripts need no `__main__` guard."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from loky import ProcessPoolExecutor
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def pool(processes: int, environment: dict[str, str] | None = None) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(os.getpid(),), env=environment)
+
+
+def submit(processes: ProcessPoolExecutor, function: Callable[..., Result], *args: Any) -> Future[Result]:
+    """A pool starts its processes on the first submission. They inherit, and so start with, Ctrl-C ignored."""
+    if processes._processes or threading.current_thread() is not threading.main_thread():
+        return processes.submit(function, *args)
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return processes.submit(function, *args)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result, None, None]:
+    """`map(work, items)` on `jobs` processes, which keep only a few items ahead of the consumer."""
+    if jobs == 1:
+        yield from map(work, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    with pool(jobs) as processes:
+        for item in items:
+            pending.append(submit(processes, work, item))
+            if len(pending) > 2 * jobs:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _follow_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,130 @@
+"""Executes a plan: skips what is finished, trains donors first, and keeps every worker busy."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future, wait
+
+from study import jobs
+from study.errors import InputError
+from study.runs import Group, Run, grouped
+from study.store import Store
+from study.terminal import note, progress
+from study.workers import Workers
+
+DIVERGED = "diverged: its loss is not finite"
+
+
+def pending(runs: Sequence[Run], store: Store, known: Collection[str] = ()) -> list[Run]:
+    """The runs with no result, in the store or among the ids `known`, and their donors whose weights are gone."""
+    missing = {run.id: run for run in runs if run.id not in known and store.result(run) is None}
+    for donor in [run.donor for run in missing.values() if run.donor]:
+        if not store.has(donor, "weights") and not _diverged(donor, store):
+            missing[donor.id] = donor
+    return list(missing.values())
+
+
+def execute(
+    runs: Sequence[Run], store: Store, workers: Workers, on_result: Callable[[], None] = lambda: None
+) -> dict[Run, str]:
+    """Train `runs` in a leased store, and return why any failed. One failure costs only the runs that need it.
+
+    Ctrl-C, or a fault that every run would meet, first has the workers save their checkpoints.
+    """
+    queue = _Queue(runs, store, workers)
+    with progress("Training", sum(run.cost for run in runs)) as update:
+        try:
+            while queue.waiting or queue.running:
+                queue.start_what_can()
+                update(queue.work_done(), f"{len(runs) - len(queue.unfinished)}/{len(runs)} runs")
+                if queue.collect():
+                    queue.start_what_can()
+                    on_result()
+        except BaseException:
+            store.revoke()
+            if queue.running:
+                note("Stopping once the runs in progress are saved. The same command carries on from there.")
+                wait(queue.running)
+            raise
+    return queue.failures
+
+
+def failure(run: Run, store: Store) -> str | None:
+    """Why a run can have no score, if the store knows."""
+    if _diverged(run, store):
+        return DIVERGED
+    return f"needs {run.donor}, which {DIVERGED}" if run.donor and _diverged(run.donor, store) else None
+
+
+def _diverged(run: Run, store: Store) -> bool:
+    result = store.result(run)
+    return result is not None and result.diverged
+
+
+class _Queue:
+    def __init__(self, runs: Sequence[Run], store: Store, workers: Workers) -> None:
+        self.store, self.workers = store, workers
+        self.unfinished = {run.id for run in runs}
+        self.waiting = grouped(runs, workers.count)
+        self.running: dict[Future, Group] = {}
+        self.failures: dict[Run, str] = {}
+        self._retried: set[str] = set()
+        self._settled_cost = 0.0
+        self._something_ended = threading.Event()
+
+    def start_what_can(self) -> None:
+        idle = self.workers.count - len(self.running)
+        for group in list(self.waiting):
+            donor = group[0].donor
+            if donor and donor.id in self.unfinished:
+                continue
+            if donor and not self.store.has(donor, "weights"):
+                self.waiting.remove(group)
+                for run in group:
+                    self._settle(run, failure(run, self.store) or f"needs {donor}, which failed")
+            elif idle > 0:
+                self.waiting.remove(group)
+                idle -= 1
+                future = self.workers.submit(jobs.train, group, self.store, self.workers.decoders)
+                future.add_done_callback(lambda _: self._something_ended.set())
+                self.running[future] = group
+
+    def collect(self) -> bool:
+        """Wait up to a second for groups to end. Returns whether any did."""
+        if self.running:
+            self._something_ended.wait(timeout=1)
+        self._something_ended.clear()
+        ended = [future for future in self.running if future.done()]
+        for future in ended:
+            group = self.running.pop(future)
+            error = InputError("the cluster has gone; finished runs are kept") if future.cancelled() else None
+            if isinstance(error := error or future.exception(), InputError | OSError):
+                raise error
+            for run in group:
+                self._account_for(run, error)
+        return bool(ended)
+
+    def work_done(self) -> float:
+        in_progress = (
+            run.cost * self.store.reported_step(group[0]) / run.recipe.solver.steps
+            for group in self.running.values()
+            for run in group
+        )
+        return self._settled_cost + sum(in_progress)
+
+    def _account_for(self, run: Run, error: BaseException | None) -> None:
+        if self.store.is_complete(run):
+            self._settle(run, failure(run, self.store))
+        elif run.id not in self._retried:  # alone, as the fault may have been another run's, or the group's size
+            self._retried.add(run.id)
+            self.waiting.insert(0, (run,))
+        elif error:
+            self._settle(run, f"failed: {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")
+        else:
+            self._settle(run, f"failed: its worker saw no lease in {self.store.folder}")
+
+    def _settle(self, run: Run, why_not: str | None) -> None:
+        self.unfinished.remove(run.id)
+        self._settled_cost += run.cost
+        if why_not:
+            self.failures[run] = why_not
+            note(f"{run} {why_not}")

@@ -1,0 +1,91 @@
+"""A run is a value: its id hashes all that affects its result, and never a path or a job count."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from study.datasets.tasks import Task
+from study.recipe import Recipe
+
+TRAINING_VERSION = 1  # raise it with any change to the code that changes what a run computes
+FROZEN = ("BnB", "AnB", "random-weights")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    treatment: str
+    target: Task
+    n: int = 0
+    donor: "Run | None" = None
+    seed: int
+    recipe: Recipe
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        train, val = self.target.train, self.target.val
+        data = [train.fingerprint, val.fingerprint]
+        if self.recipe.preprocessing.mean is None:
+            data.append(hashlib.sha256(train.images.mean_image.tobytes()).hexdigest())
+        return {
+            "version": TRAINING_VERSION,
+            "treatment": self.treatment,
+            "target": self.target.label,
+            "n": self.n,
+            "donor": self.donor and self.donor.id,
+            "seed": self.seed,
+            "recipe": asdict(self.recipe),
+            "data": data,
+        }
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()[:12]
+
+    @property
+    def is_base(self) -> bool:
+        return self.treatment == "base"
+
+    @property
+    def depth(self) -> int:
+        """The number of frozen stages."""
+        return self.n if self.treatment in FROZEN else 0
+
+    @property
+    def batch_order(self) -> tuple[object, ...]:
+        """Recipients of one target are compared on the same batches, which are not the ones that its base saw."""
+        return *self.target.label, self.seed, self.is_base
+
+    @property
+    def cost(self) -> float:
+        """A rough measure of work, for ordering and progress. Early stages are the dear ones."""
+        return self.recipe.solver.steps * (1 - self.depth / self.recipe.network.stages) ** 2
+
+    def __str__(self) -> str:
+        split, _, target, images = self.target.label
+        what = "base" if self.is_base else f"{self.treatment} at n={self.n}"
+        return f"{what} on {target} ({split}, seed {self.seed}{f', {images} images a class' if images else ''})"
+
+
+Group = tuple[Run, ...]
+
+
+def grouped(runs: Iterable[Run], workers: int) -> list[Group]:
+    """The runs as groups that train in lock-step, in the order to start them: donors, then the longest.
+
+    A donor's frozen runs share its forward pass. Its fine-tuned runs share only batches, so they are joined
+    just as far as leaves every worker several groups.
+    """
+    alike = defaultdict(list)
+    for run in runs:
+        alike[run.batch_order, run.treatment, run.donor and run.donor.id, repr(run.recipe)].append(run)
+    fine_tuned = sum(len(peers) for peers in alike.values() if peers[0].n and not peers[0].depth)
+    groups = []
+    for peers in alike.values():
+        size = len(peers) if peers[0].depth else min(max(fine_tuned // (3 * workers), 1), 4)
+        groups += [tuple(peers[start : start + size]) for start in range(0, len(peers), size)]
+    donors = {run.donor.id for group in groups for run in group if run.donor}
+    return sorted(groups, key=lambda group: (group[0].id not in donors, -sum(run.cost for run in group)))

@@ -1,0 +1,128 @@
+"""Runs on disk, by id. Every file appears whole or not at all, and `result.json` appears last.
+
+runs/<id>/result.json     the scores and settings of a finished run
+runs/<id>/weights.pt      a base's final weights
+runs/<id>/checkpoint.pt   an unfinished run's weights, optimiser state and step
+runs/lease                names the one study that may train here
+"""
+
+import io
+import json
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from study.errors import InputError
+from study.files import locked, replacing
+from study.runs import Run
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A diverged run has no scores."""
+
+    top1: float | None = None
+    top5: float | None = None
+    train_loss: float | None = None
+    seconds: float
+
+    @property
+    def diverged(self) -> bool:
+        return self.top1 is None
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @contextmanager
+    def leased(self) -> Iterator[None]:
+        """Wait for sole use of the store. Workers train only while `is_leased`, wherever they are."""
+        with locked(self._lease):
+            for draft in self.folder.glob("**/.draft-*"):  # left by a process that was killed
+                draft.unlink(missing_ok=True)
+            _write(self._lease, self.token.encode())
+            try:
+                yield
+            finally:
+                self.revoke()
+
+    def revoke(self) -> None:
+        """Ask every worker to save a checkpoint and stop."""
+        self._lease.unlink(missing_ok=True)
+
+    def is_leased(self) -> bool:
+        with suppress(FileNotFoundError):
+            return self._lease.read_text() == self.token
+        return False
+
+    def result(self, run: Run) -> Result | None:
+        path = self._path(run, "result.json")
+        try:
+            return Result(**_known_format(json.loads(path.read_bytes()), path)["result"])
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def is_complete(self, run: Run) -> bool:
+        """Whether training the run again would add nothing."""
+        result = self.result(run)
+        return result is not None and (result.diverged or not run.is_base or self.has(run, "weights"))
+
+    def finish(self, run: Run, result: Result) -> None:
+        record = {"format": FORMAT, "result": asdict(result), "settings": run.settings}
+        _write(self._path(run, "result.json"), json.dumps(record, indent=1).encode())
+        for name in ("checkpoint.pt", "step"):
+            self._path(run, name).unlink(missing_ok=True)
+
+    def has(self, run: Run, name: str) -> bool:
+        """Whether `weights` or `checkpoint` is there and whole. A zip file that was cut short lacks its directory."""
+        return zipfile.is_zipfile(self._path(run, f"{name}.pt"))
+
+    def save(self, run: Run, name: str, content: dict[str, Any]) -> None:
+        import torch
+
+        buffer = io.BytesIO()  # torch would turn a full disk into a RuntimeError about file positions
+        torch.save({"format": FORMAT, name: content}, buffer)
+        _write(self._path(run, f"{name}.pt"), buffer.getbuffer())
+
+    def load(self, run: Run, name: str) -> dict[str, Any]:
+        import torch
+
+        path = self._path(run, f"{name}.pt")
+        return _known_format(torch.load(path, map_location="cpu", weights_only=True), path)[name]
+
+    def report_step(self, run: Run, step: int) -> None:
+        path = self._path(run, "step")
+        path.parent.mkdir(exist_ok=True)
+        with suppress(OSError):  # it only feeds the progress bar
+            path.write_text(str(step))
+
+    def reported_step(self, run: Run) -> int:
+        with suppress(OSError, ValueError):
+            return int(self._path(run, "step").read_text())
+        return 0
+
+    @property
+    def _lease(self) -> Path:
+        return self.folder / "lease"
+
+    def _path(self, run: Run, name: str) -> Path:
+        return self.folder / run.id / name
+
+
+def _write(path: Path, content: bytes | memoryview) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def _known_format(record: dict[str, Any], path: Path) -> dict[str, Any]:
+    if record["format"] > FORMAT:
+        raise InputError(f"{path}: written by a newer release of transferability; upgrade to read it")
+    return record

@@ -1,0 +1,154 @@
+"""What a worker does with a group of runs: build, restore, `Trainer.fit`, score, store."""
+
+import math
+import multiprocessing
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch import Tensor, nn
+
+from lightning_modules.layerwise import AnB, AnBPlus, BnB, BnBPlus, LayerTransfer, Lockstep, RandomWeights
+from lightning_modules.layerwise.lockstep import Lane
+from lightning_modules.layerwise.treatments import Base
+from study.datasets.batches import TaskData
+from study.hardware import claim_device
+from study.runs import Group, Run
+from study.store import Result, Store
+
+RECIPIENTS = {"BnB": BnB, "BnB+": BnBPlus, "AnB": AnB, "AnB+": AnBPlus}
+SECONDS_BETWEEN_REPORTS = 1.0
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+TRIAL_SECONDS = 1.5
+
+one_at_a_time = threading.Lock()  # torch's generator belongs to the process, and a Dask worker may have many threads
+
+
+def train(group: Group, store: Store, decoders: int = 0) -> None:
+    """Take each run from its checkpoint to its result. If the lease is revoked, checkpoint it and return."""
+    with one_at_a_time:
+        device = claim_device()
+        group = tuple(run for run in group if not store.is_complete(run))  # Dask repeats a dead worker's task
+        if not group or not store.is_leased():
+            return
+        lockstep = _lockstep(group, lambda donor: store.load(donor, "weights"))
+        keeper = _Keeper(group, lockstep, store)
+        trainer, data = _fit(group[0], lockstep, device, decoders, keeper)
+        if not all(lane.finished for lane in lockstep.lanes):
+            return
+        scores = torch.cat(trainer.predict(lockstep, datamodule=data), dim=1)  # type: ignore[arg-type]
+        labels = torch.from_numpy(group[0].target.val.labels)
+        for run, lane, logits, seconds in zip(group, lockstep.lanes, scores, keeper.seconds(), strict=True):
+            if lane.diverged or not logits.isfinite().all():
+                store.finish(run, Result(seconds=seconds))
+                continue
+            if run.is_base:
+                store.save(run, "weights", lane.module.network.state_dict())
+            top1, top5 = accuracies(logits, labels)
+            store.finish(run, Result(top1=top1, top5=top5, train_loss=lane.final_loss, seconds=seconds))
+
+
+def time_step(group: Group, decoders: int = 0) -> float:
+    """The seconds that one step of the group takes here, from a short trial with untrained donors."""
+    with one_at_a_time:
+        lockstep = _lockstep(group, lambda donor: donor.recipe.network(len(donor.target.classes)).state_dict())
+        stopwatch = _Stopwatch()
+        _fit(group[0], lockstep, claim_device(), decoders, stopwatch)
+        return stopwatch.seconds_a_step
+
+
+def accuracies(logits: Tensor, labels: Tensor) -> tuple[float, float]:
+    """Top-1 and top-5, over images."""
+    hits = logits.topk(min(5, logits.shape[1])).indices == labels[:, None]
+    return int(hits[:, 0].sum()) / len(labels), int(hits.sum()) / len(labels)
+
+
+def module_for(run: Run, donor: nn.Sequential | None) -> LayerTransfer:
+    """The run's LightningModule, as it is before the first step."""
+    given = run.recipe.network, len(run.target.classes), run.recipe.solver
+    seed = repr((*run.target.label, run.seed))
+    if donor is not None:
+        return RECIPIENTS[run.treatment](*given, donor=donor, n=run.n, seed=seed)
+    return Base(*given, seed=seed) if run.is_base else RandomWeights(*given, n=run.n, seed=seed)
+
+
+def _lockstep(group: Group, weights_of: Callable[[Run], dict[str, Any]]) -> Lockstep:
+    network = None
+    if donor := group[0].donor:
+        network = donor.recipe.network(len(donor.target.classes))
+        network.load_state_dict(weights_of(donor))
+    return Lockstep([Lane(module_for(run, network)) for run in group])
+
+
+def _fit(
+    run: Run, lockstep: Lockstep, device: torch.device, decoders: int, callback: Callback
+) -> tuple[Trainer, TaskData]:
+    if device.type == "cpu" or multiprocessing.current_process().daemon:  # no core to spare, or no children allowed
+        decoders = 0
+    data = TaskData(run.target, run.recipe, run.batch_order, device, lockstep.step, decoders)
+    trainer = Trainer(
+        accelerator=device.type,
+        devices=1,
+        precision="bf16-mixed" if run.recipe.precision == "bf16" else "32-true",
+        max_epochs=1,  # the loader holds every step that is left
+        benchmark=True,
+        barebones=True,
+        callbacks=[callback],
+        plugins=[LightningEnvironment()],  # each worker is on its own, even inside a SLURM job
+    )
+    trainer.fit(lockstep, datamodule=data)
+    return trainer, data
+
+
+class _Keeper(Callback):
+    """Restores the lanes, then reports their progress, saves checkpoints, and stops when the lease is revoked."""
+
+    def __init__(self, group: Group, lockstep: Lockstep, store: Store) -> None:
+        self.group, self.lockstep, self.store = group, lockstep, store
+        self.earlier_seconds = [0.0] * len(group)
+        for index, (run, lane) in enumerate(zip(group, lockstep.lanes, strict=True)):
+            if store.has(run, "checkpoint"):
+                checkpoint = store.load(run, "checkpoint")
+                lane.restore(checkpoint)
+                self.earlier_seconds[index] = checkpoint["seconds"]
+        self.started = self.next_report = time.monotonic()
+        self.next_checkpoint = self.started + SECONDS_BETWEEN_CHECKPOINTS
+
+    def seconds(self) -> list[float]:
+        """Each run's share of the group's time."""
+        per_cost = (time.monotonic() - self.started) / sum(run.cost for run in self.group)
+        return [before + run.cost * per_cost for run, before in zip(self.group, self.earlier_seconds, strict=True)]
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        now = time.monotonic()
+        if now < self.next_report or trainer.should_stop:
+            return
+        self.next_report = now + SECONDS_BETWEEN_REPORTS
+        self.store.report_step(self.group[0], self.lockstep.step)
+        trainer.should_stop = not self.store.is_leased()
+        if trainer.should_stop or now >= self.next_checkpoint:
+            for run, lane, seconds in zip(self.group, self.lockstep.lanes, self.seconds(), strict=True):
+                if not lane.finished:
+                    self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})
+            saving = time.monotonic() - now
+            self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, 50 * saving)  # at most 2% of the time
+
+
+class _Stopwatch(Callback):
+    """Times the steps after the first two, which compile kernels and start decoders."""
+
+    def __init__(self) -> None:
+        self.ends = [time.monotonic()]
+        self.seconds_a_step = math.nan
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        next(module.parameters()).flatten()[0].item()  # waits for a GPU
+        self.ends.append(time.monotonic())
+        timed = self.ends[2:] if len(self.ends) > 3 else self.ends[-2:]
+        self.seconds_a_step = (timed[-1] - timed[0]) / (len(timed) - 1)
+        if timed[-1] - timed[0] > TRIAL_SECONDS and len(self.ends) > 3:
+            trainer.should_stop = True
