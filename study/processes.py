@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 
 def pool(processes: int, environment: dict[str, str] | None = None) -> ProcessPoolExecutor:
+    environment = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"} | (environment or {})  # loky takes mapped images for a leak
     return ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(os.getpid(),), env=environment)
 
 

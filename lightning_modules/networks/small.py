@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from torch import nn
 
+from lightning_modules.networks.layers import Dropout, FlattenChannelsLast
+
 
 def small_net(
     classes: int,
@@ -30,7 +32,7 @@ def small_net(
             conv2=_convolution(c1, c2, pool=True),
             conv3=_convolution(c2, c3),
             conv4=_convolution(c3, c4),
-            conv5=_convolution(c4, c5, pool=True).append(nn.Flatten()),
+            conv5=_convolution(c4, c5, pool=True).append(FlattenChannelsLast()),
             fc6=_hidden(c5 * side**2, f6, dropout),
             fc7=_hidden(f6, f7, dropout),
             fc8=nn.Linear(f7, classes),
@@ -48,4 +50,4 @@ def _convolution(
 
 def _hidden(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
     linear = nn.Linear(inputs, outputs, bias=False)
-    return nn.Sequential(linear, nn.BatchNorm1d(outputs), nn.ReLU(inplace=True), nn.Dropout(dropout))
+    return nn.Sequential(linear, nn.BatchNorm1d(outputs), nn.ReLU(inplace=True), Dropout(dropout))

@@ -19,7 +19,11 @@ def crop_and_mirror(pixels: Tensor, size: int, corners: Tensor, mirrored: Tensor
     """(N, H, W, C) in, (N, C, size, size) out, channels last in memory."""
     count, channels = len(pixels), pixels.shape[3]
     windows = pixels.flatten(2).unfold(1, size, 1).unfold(2, size * channels, channels)  # a view of every crop
-    crops = windows[torch.arange(count, device=pixels.device), corners[:, 0], corners[:, 1]]
+    chosen = torch.arange(count, device=pixels.device), corners[:, 0], corners[:, 1]
+    if pixels.is_cpu:  # NumPy copies a row at a time, where torch would copy a value at a time
+        crops = torch.from_numpy(windows.numpy()[tuple(index.numpy() for index in chosen)])
+    else:
+        crops = windows[chosen]
     crops = crops.reshape(count, size, size, channels).contiguous()
     flipped = crops.index_select(0, mirrored).permute(0, 3, 1, 2).flip(3)  # torch flips fastest in this layout
     return crops.index_copy_(0, mirrored, flipped.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)

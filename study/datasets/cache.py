@@ -9,7 +9,7 @@ A cached list of images is a folder of three files:
 
 import io
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,8 @@ class Images:
 
     @cached_property
     def _pixels(self) -> np.ndarray:
-        return np.asarray(np.memmap(self.folder / PIXELS, np.uint8, "r"))
+        status = (self.folder / PIXELS).stat()
+        return _mapped(self.folder / PIXELS, status.st_ino, status.st_size)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,3 +81,9 @@ class Dataset:
     kinds: tuple[str, ...]  # each class's side of the dissimilar split; empty if it has none
     train: Images
     val: Images
+
+
+@lru_cache(maxsize=4)
+def _mapped(path: Path, *version: int) -> np.ndarray:
+    """A worker keeps its mapping from one run to the next, as a new one would fault every page in again."""
+    return np.asarray(np.memmap(path, np.uint8, "r"))

@@ -1,0 +1,57 @@
+"""Runs the contenders of a case in turn, each in a fresh process, and writes `speed.csv`."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+
+import pandas as pd
+import psutil
+
+
+@contextlib.contextmanager
+def timed(figures, name):
+    start = time.perf_counter()
+    yield
+    figures[name] = time.perf_counter() - start
+
+
+def answer(figures):
+    """A contender's last line of output."""
+    print(json.dumps(figures))
+
+
+def measure(module, *arguments):
+    """What `python -m module` answers, and the peak of the resident memory summed over its processes."""
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=output)
+        peak = 0
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+            time.sleep(0.5)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, module)
+        output.seek(0)
+        return json.loads(output.readlines()[-1]) | {"peak_rss_mb": peak / 1e6}
+
+
+def compare(case, contenders, repeats, out):
+    """Interleave `contenders` (name: function that returns its figures), and record each one's medians."""
+    rows = []
+    for repeat in range(repeats):
+        for name, contender in contenders.items():
+            rows.append({"case": case, "contender": name} | contender())
+            print(f"{case}, repeat {repeat + 1}: {name} {rows[-1]['seconds']:.3f} s", file=sys.stderr)
+    runs = pd.DataFrame(rows).groupby(["case", "contender"], sort=False)
+    table = runs.median().assign(fastest=runs["seconds"].min(), slowest=runs["seconds"].max())
+    table["times_ours"] = table["seconds"] / table.loc[(case, "ours"), "seconds"]
+    table = table[["seconds", "peak_rss_mb", *table.columns.drop(["seconds", "peak_rss_mb"])]].round(4).reset_index()
+    print(table.to_string(index=False))
+
+    path = out / "speed.csv"
+    out.mkdir(parents=True, exist_ok=True)
+    others = [pd.read_csv(path).query("case != @case")] if path.exists() else []
+    pd.concat([*others, table]).to_csv(path, index=False)

@@ -1,0 +1,104 @@
+"""From the Lightning tutorial: ImageFolder, torchvision transforms, float32, one run after another."""
+
+import logging
+import os
+import tempfile
+import time
+import warnings
+from itertools import islice
+from pathlib import Path
+
+import pytorch_lightning as pl
+import torch
+from torch.nn import functional as F
+from torch.utils.data import DataLoader
+from torchvision import transforms as T
+from torchvision.datasets import ImageFolder
+
+from tests.speed.harness import answer, timed
+from tests.speed.study_contenders import shared
+
+
+class Classifier(pl.LightningModule):
+    def __init__(self, network, solver):
+        super().__init__()
+        self.network, self.solver = network, solver
+
+    def training_step(self, batch):
+        images, labels = batch
+        loss = F.cross_entropy(self.network(images), labels)
+        self.log("train_loss", loss)
+        return loss
+
+    def validation_step(self, batch):
+        images, labels = batch
+        self.log("top1", (self.network(images).argmax(1) == labels).float().mean())
+
+    def configure_optimizers(self):
+        solver, moving = self.solver, [p for p in self.parameters() if p.requires_grad]
+        optimizer = torch.optim.SGD(
+            moving, solver.rate, momentum=solver.momentum, nesterov=solver.nesterov, weight_decay=solver.weight_decay
+        )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, solver.rate_factor)
+        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+
+
+def image_folders(data, recipe, scratch):
+    """ImageFolder wants a folder for each class of each task, so link the files into some."""
+    crop, scale = recipe.preprocessing.crop, [T.ToTensor(), T.Normalize([128 / 255] * 3, [64 / 255] * 3)]
+    views = {"train": [T.RandomCrop(crop), T.RandomHorizontalFlip()], "val": [T.CenterCrop(crop)]}
+    folders = {}
+    for (task, part), pairs in shared.files(data).items():
+        for path, label in pairs:
+            link = scratch / task / part / f"{label:03}" / path.name
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+        folders[task, part] = ImageFolder(scratch / task / part, T.Compose(views[part] + scale))
+    return folders
+
+
+def loader(images, recipe, workers, shuffle):
+    return DataLoader(images, recipe.batch_size, shuffle=shuffle, num_workers=workers, persistent_workers=workers > 0)
+
+
+def best_workers(images, recipe):
+    """By trial, with half of the network frozen, as on average in the grid."""
+
+    def seconds(workers):
+        network = shared.network_for(recipe, {}, None, 3, True)
+        batches = iter(loader(images, recipe, workers, True))
+        next(batches)
+        start = time.perf_counter()
+        for x, labels in islice(batches, 30):
+            F.cross_entropy(network(x), labels).backward()
+        return time.perf_counter() - start
+
+    return min(sorted({0, 1, 2, min(os.cpu_count(), 8), os.cpu_count()}), key=seconds)
+
+
+def main():
+    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    data, recipe = shared.settings()
+    figures = {"import_seconds": shared.seconds_since_start()}
+    with tempfile.TemporaryDirectory() as scratch:
+        with timed(figures, "prepare_seconds"):
+            folders = image_folders(data, recipe, Path(scratch))
+            workers = figures["num_workers"] = best_workers(folders["B", "train"], recipe)
+        with timed(figures, "seconds"):
+            loaders = {key: loader(images, recipe, workers, key[1] == "train") for key, images in folders.items()}
+            bases, scores = {}, []
+            for target, *cut in shared.GRID:
+                network = shared.network_for(recipe, bases, *cut)
+                shared.freeze_statistics(network, *cut)
+                model = Classifier(network, recipe.solver)
+                quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
+                trainer = pl.Trainer(max_steps=recipe.solver.steps, enable_model_summary=False, **quiet)
+                trainer.fit(model, loaders[target, "train"])
+                scores.append(trainer.validate(model, loaders[target, "val"], verbose=False)[0]["top1"])
+                bases.setdefault(target, network)
+    answer(figures | {"mean_top1": sum(scores) / len(scores)})
+
+
+if __name__ == "__main__":
+    main()
