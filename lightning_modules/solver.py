@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,16 +12,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Solver:
-    """SGD with momentum. The rate climbs over `warm_up`, then falls in a line to zero, or in steps of ten."""
+    """SGD with momentum, or AdamW. The rate climbs over `warm_up`, then falls in a line to zero, or in steps of ten."""
 
     steps: int
+    adam: bool = False
     rate: float = 0.1
     momentum: float = 0.9
     nesterov: bool = True
     weight_decay: float = 5e-4
     warm_up: float = 0.1  # as a share of the steps
     divide_every: int | None = None  # steps between divisions by ten; None for the straight line
-    bias_rate: float = 1.0  # as a multiple of `rate`; biases have no weight decay
+    # Multiples of `rate`:
+    bias_rate: float = 1.0  # biases also have no weight decay
+    copied_rate: float = 1.0  # for the stages that came from a donor
+    head_rate: float = 1.0  # for the last stage
 
     def rate_factor(self, step: int) -> float:
         """The share of the full rate at `step`, counting from 0."""
@@ -31,16 +36,21 @@ class Solver:
             return 0.1 ** (step // self.divide_every)
         return min(max((self.steps - step) / (self.steps - ramp), 0.0), 1.0)
 
-    def optimizer(self, network: nn.Module) -> optim.Optimizer:
-        """A new optimiser for the parameters of `network` that may move, at the full rate."""
+    def optimizer(self, network: nn.Sequential, copied: int = 0) -> optim.Optimizer:
+        """A new optimiser, at the full rate, for the parameters that may move. `copied` stages came from a donor."""
         from torch import optim
 
-        moving = [(name, parameter) for name, parameter in network.named_parameters() if parameter.requires_grad]
-        weights = [parameter for name, parameter in moving if not name.endswith("bias")]
-        biases = [parameter for name, parameter in moving if name.endswith("bias")]
+        alike = defaultdict(list)
+        for index, stage in enumerate(network):
+            rate = self.rate * (self.copied_rate if index < copied else self.head_rate if stage is network[-1] else 1)
+            for name, parameter in stage.named_parameters():
+                if parameter.requires_grad:
+                    key = (rate * self.bias_rate, 0.0) if name.endswith("bias") else (rate, self.weight_decay)
+                    alike[key].append(parameter)
         groups = [
-            {"params": weights, "lr": self.rate, "weight_decay": self.weight_decay},
-            {"params": biases, "lr": self.rate * self.bias_rate},
+            {"params": parameters, "lr": rate, "initial_lr": rate, "weight_decay": decay}
+            for (rate, decay), parameters in alike.items()
         ]
-        groups = [group | {"initial_lr": group["lr"]} for group in groups]
+        if self.adam:
+            return optim.AdamW(groups, betas=(self.momentum, 0.999), fused=True)
         return optim.SGD(groups, momentum=self.momentum, nesterov=self.nesterov, fused=True)

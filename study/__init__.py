@@ -1,6 +1,6 @@
 """What to run, on what, and what came of it. Each command is a function here, and returns a DataFrame."""
 
-from study.commands import figures, splits, study
+from study.commands import figures, predict, splits, study, sweep
 from study.errors import InputError, RunsFailedError
 
-__all__ = ["InputError", "RunsFailedError", "figures", "splits", "study"]
+__all__ = ["InputError", "RunsFailedError", "figures", "predict", "splits", "study", "sweep"]

@@ -68,12 +68,69 @@ def study(
 
 
 @app.command()
+def sweep(
+    target: Annotated[Path, Option(metavar="DIR", help="Your images, in a folder for each class.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for runs, results and the model.")],
+    source: Annotated[Path | None, Option(metavar="DIR", help="Train the donor on these images.")] = None,
+    weights: Annotated[str | None, Option(metavar="pretrained|FILE", help="The donor. Default: pretrained.")] = None,
+    model: Annotated[str, Option(metavar="NAME", help="A timm or torchvision model.")] = "resnet18",
+    layers: Annotated[str | None, Option(metavar="1,layer3", help="Where to cut, by number or name.")] = None,
+    seeds: Annotated[str, Option(metavar="0,1", help="Repeat every run with each of these.")] = "0",
+    images_per_class: Annotated[str | None, Option(metavar="5,20,100", help="Repeat at each training size.")] = None,
+    epochs: Annotated[float | None, Option(help="The length of every run, in passes over the target.")] = None,
+    size: Annotated[int | None, Option(help="Pixels a side. Default: the weights' own; 64 with --source.")] = None,
+    mirror: Annotated[bool, Option("--mirror", help="Also train on mirror images.")] = False,
+    margin: Annotated[float, Option(help="The points of accuracy that a cheaper choice may cost.")] = 2.0,
+    controls: Annotated[bool, Option("--controls", help="Also run BnB, BnB+ and random weights.")] = False,
+    precision: Precision = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find which layers of a model to keep, freeze or fine-tune for your images."""
+    table = commands.sweep(
+        target,
+        out=out,
+        source=source,
+        weights=weights,
+        model=model,
+        layers=_words(layers),
+        seeds=_numbers("--seeds", seeds) or [],
+        images_per_class=_numbers("--images-per-class", images_per_class),
+        epochs=epochs,
+        size=size,
+        mirror=mirror,
+        margin=margin,
+        controls=controls,
+        precision=precision,
+        jobs=jobs,
+    )
+    from study.sweeps.answer import choices
+
+    _show_choices(choices(table, out / "results.csv"), out)
+    print(f"Model: {out / 'model'}")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="What sweep or adapt saved.")],
+    input: Annotated[Path, Argument(metavar="INPUT", help="The images, table or texts to label.")],
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Default: print the labels.")] = None,
+) -> None:
+    """Label new data with a saved model."""
+    table = commands.predict(model, input, out=out)
+    if out:
+        print(f"{len(table):,} predictions: {out}")
+    else:
+        _show(table, "item", "prediction")
+
+
+@app.command()
 def figures(
     results: Annotated[Path, Argument(metavar="RESULTS.csv", help="A table with a row for each trained net.")],
     out: Annotated[Path, Option(help="The folder for the figures and report.")],
 ) -> None:
     """Draw the figures, findings and report from a results table."""
-    _show_findings(commands.figures(results, out), out)
+    table = commands.figures(results, out)
+    (_show_findings if "finding" in table else _show_choices)(table, out)
 
 
 @app.command()
@@ -110,3 +167,11 @@ def _show(table: DataFrame, *columns: str) -> None:
 def _show_findings(findings: DataFrame, out: Path) -> None:
     _show(findings, "finding", "claim", "effect", "low", "high", "paper", "verdict")
     print(f"\nReport and figures: {out / 'report.md'}")
+
+
+def _show_choices(choices: DataFrame, out: Path) -> None:
+    from study.sweeps.answer import largest, sentence
+
+    percent = {column: 100 * choices[column] for column in ("top1", "low", "high", "cost")}
+    _show(choices.assign(**percent), *["size"] * bool(choices["size"].any()), "choice", *percent)
+    print(f"\n{sentence(largest(choices))}\n\nReport and figures: {out / 'report.md'}")

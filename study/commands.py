@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, overload
 
 from study import options
 from study.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from torch import nn
 
 Location = str | Path
 
@@ -56,8 +57,84 @@ def study(
         return grid.preview(workers) if dry_run else grid.run(workers)
 
 
+def sweep(
+    target: Location,
+    *,
+    out: Location,
+    source: Location | None = None,
+    weights: Location | None = None,
+    model: str | nn.Module = "resnet18",
+    cuts: Sequence[str] | None = None,
+    layers: Sequence[int | str] | None = None,
+    seeds: Sequence[int] = (0,),
+    images_per_class: Sequence[int] | None = None,
+    epochs: float | None = None,
+    size: int | None = None,
+    mirror: bool = False,
+    margin: float = 2.0,
+    controls: bool = False,
+    precision: str | int | None = None,
+    jobs: int | None = None,
+) -> DataFrame:
+    """Find which stages of `model` to keep, freeze or fine-tune for the class folders in `target`.
+
+    The donor is trained on `source`, or is `weights`: a file, or "pretrained" (the default; a module's own weights).
+    Writes the table, figures, report and recommended model to `out`, and returns the table.
+    """
+    if source and weights:
+        raise InputError("--source and --weights each name a donor; give one of them")
+    target, source = _existing(target), _existing(source)
+    weights = None if str(weights).lower() == "pretrained" else _existing(weights)
+    seeds = options.within("--seeds", seeds, 0, options.MAX_SEED)
+    sizes = None if images_per_class is None else options.within("--images-per-class", images_per_class, 1, 10**9)
+    precision = options.choose_precision(precision)
+    options.within("--size", [size or 1], 1, options.MAX_SIZE)
+    for option, value in (("--epochs", epochs), ("--size", size), ("--margin", margin), ("--jobs", jobs)):
+        options.require_positive(option, value)
+
+    from study.sweeps.job import Settings, Sweep
+    from study.sweeps.subject import Subject
+    from study.workers import open_workers
+
+    subject = Subject.of(model, cuts).sized(size, from_scratch=bool(source))
+    with open_workers(jobs) as workers:
+        settings = Settings(
+            layers=options.choose_stages(layers, subject.stages),
+            seeds=seeds,
+            sizes=sizes,
+            epochs=epochs,
+            controls=controls,
+            mirror=mirror,
+            margin=margin,
+            precision=precision or workers.precision,
+        )
+        return Sweep(subject, target, source, weights, settings).run(_path(out), workers)
+
+
+def predict(
+    model: Location, input: Location, *, out: Location | None = None, module: nn.Module | None = None
+) -> DataFrame:
+    """Label `input` with a model that `sweep` or `adapt` saved: `item, prediction`, then class scores.
+
+    A model that was swept as your own `nn.Module` needs an instance of it as `module`.
+    """
+    model, input = _existing(model), _existing(input)
+    if out and _path(out).resolve() in (model.resolve(), input.resolve()):
+        raise InputError(f"--out {out}: is the model or the input, which would be lost; choose another file")
+    from study.prediction import predictions
+    from study.tables import write_table
+
+    table = predictions(model, input, module)
+    if out:
+        write_table(table, _path(out))
+    return table
+
+
 def figures(results: Location, out: Location) -> DataFrame:
-    """Draw the figures, findings and report of a results table into `out`. Returns the findings."""
+    """Draw the figures, findings and report of a results table into `out`.
+
+    Returns a study's findings, or a sweep's choices.
+    """
     _existing(results)
     from study import plots
 
@@ -80,7 +157,11 @@ def _path(location: Location) -> Path:
     return Path(location).expanduser()
 
 
+@overload
+def _existing(location: Location) -> Path: ...
+@overload
+def _existing(location: None) -> None: ...
 def _existing(location: Location | None) -> Path | None:
-    if location and not _path(location).exists():
+    if location is not None and not (location and _path(location).exists()):
         raise InputError(f"{location}: no such file or folder")
-    return _path(location) if location else None
+    return None if location is None else _path(location)

@@ -1,11 +1,10 @@
 """What a plan will cost, before it runs."""
 
 from collections.abc import Sequence
-from functools import cache
-
-import torch
+from pathlib import Path
 
 from study import jobs
+from study.files import require_space
 from study.runs import Group, Run, grouped
 from study.terminal import progress
 from study.workers import Workers
@@ -38,16 +37,19 @@ def seconds_to_train(runs: Sequence[Run], workers: Workers) -> float:
 
 
 def bytes_to_store(runs: Sequence[Run], workers: int) -> int:
-    """The most that the store will grow by: each base's weights, and the checkpoints of the largest groups."""
+    """The most that the store will grow by: the weights that it keeps, and the checkpoints of the largest groups."""
 
-    @cache
-    def weights(classes: int) -> int:
-        with torch.device("meta"):
-            return sum(tensor.nbytes for tensor in runs[0].recipe.network(classes).state_dict().values())
+    if not runs:
+        return 0
+    recipe = runs[0].recipe
+    network = recipe.network(max(len(run.target.classes) for run in runs))
+    weights = sum(tensor.nbytes for tensor in network.state_dict().values())
+    checkpoints = sorted(len(group) + 1 for group in grouped(runs, workers))[-workers:]  # one is being replaced
+    return weights * (sum(bool(run.files) for run in runs) + (3 if recipe.solver.adam else 2) * sum(checkpoints))
 
-    sizes = [[weights(len(run.target.classes)) for run in group] for group in grouped(runs, workers)]
-    checkpoints = sorted(2 * (sum(group) + max(group)) for group in sizes)  # with momentum, and one being replaced
-    return sum(weights(len(run.target.classes)) for run in runs if run.is_base) + sum(checkpoints[-workers:])
+
+def require_room(runs: Sequence[Run], workers: int, out: Path) -> None:
+    require_space(out, bytes_to_store(runs, workers), "choose another --out")
 
 
 def _shape(group: Group) -> tuple[int, ...]:

@@ -10,15 +10,14 @@ import pandas as pd
 
 from study import ledger
 from study.datasets.cache import Dataset
-from study.errors import InputError, RunsFailedError
-from study.estimate import bytes_to_store, seconds_to_train
-from study.files import require_space
+from study.errors import InputError
+from study.estimate import bytes_to_store, require_room, seconds_to_train
 from study.plan import plan
 from study.plots import figures
 from study.plots.filters import draw_filters
 from study.presets import EXPERIMENTS, Preset
 from study.results import read_results
-from study.runner import execute, failure, pending
+from study.runner import execute, failures_among, pending, raise_for
 from study.runs import Run
 from study.store import Store
 from study.terminal import duration, note
@@ -63,12 +62,7 @@ class LayerStudy:
             if (table := self.out / ledger.TABLE).exists():
                 self._draw_filters()
                 figures(table, self.out)
-            if failures:
-                run, why = next(iter(failures.items()))
-                raise RunsFailedError(
-                    f"{len(failures)} of {len(self.runs)} runs have no result; the rest are in {self.out}. "
-                    f"The first, {run}, {why}"
-                )
+            raise_for(failures, len(self.runs), self.out)
             return read_results(table)
 
     def train(self, workers: Workers) -> dict[Run, str]:
@@ -78,7 +72,7 @@ class LayerStudy:
         todo = pending(self.runs, self.store, set(kept["run_id"]))
         if todo:
             workers.check_access(self.dataset, self.store)
-            require_space(self.out, bytes_to_store(todo, workers.count), "choose another --out")
+            require_room(todo, workers.count, self.out)
         if (self.out / ledger.TABLE).exists() and (kept.empty or len(kept) < len(earlier)):
             ledger.set_aside(self.out)
         note(self._summary(todo, workers))
@@ -95,8 +89,7 @@ class LayerStudy:
             failures = execute(todo, self.store, workers, record)
         finally:
             record(at_most_every=0)
-        known = {run: why for run in self.runs if (why := failure(run, self.store))}
-        return known | failures
+        return failures_among(self.runs, self.store) | failures
 
     def _still_valid(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows that these settings and data would give again, for any experiment, seed and n."""

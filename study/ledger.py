@@ -14,14 +14,15 @@ from study.store import Store
 from study.terminal import note
 
 TABLE = "results.csv"
-FIGURES = ("figure2", "figure3", "gap", "reduced", "comparison", "filters")
-PRODUCTS = (
-    TABLE,
-    "findings.csv",
-    "table1.csv",
-    "report.md",
-    *(f"{figure}.{kind}" for figure in FIGURES for kind in ("png", "pdf")),
-)
+
+
+def _figures(*names: str) -> tuple[str, ...]:
+    return tuple(f"{name}.{kind}" for name in names for kind in ("png", "pdf"))
+
+
+STUDY_FIGURES = _figures("figure2", "figure3", "gap", "reduced", "comparison", "filters")
+PRODUCTS = (TABLE, "report.md", "findings.csv", "table1.csv", *STUDY_FIGURES)
+SWEEP_PRODUCTS = (TABLE, "report.md", "model", "split.csv", *_figures("sweep", "sizes"))
 
 
 def row(run: Run, dataset: str) -> dict[str, object]:
@@ -31,7 +32,7 @@ def row(run: Run, dataset: str) -> dict[str, object]:
         "split": split,
         "split_seed": split_seed,
         "treatment": run.treatment,
-        "source": run.donor.target.name if run.donor else "",
+        "source": run.donor.name if run.donor else "",
         "target": target,
         "n": run.n,
         "images_per_class": images_per_class,
@@ -44,7 +45,13 @@ def row(run: Run, dataset: str) -> dict[str, object]:
     }
 
 
-def earlier_rows(out: Path) -> pd.DataFrame:
+def scored_row(run: Run, store: Store, dataset: str) -> dict[str, object]:
+    """A run's cells; none if it has no score."""
+    result = store.result(run)
+    return row(run, dataset) | asdict(result) if result and not result.diverged else {}
+
+
+def earlier_rows(out: Path, products: Iterable[str] = PRODUCTS) -> pd.DataFrame:
     """What a study has already written to `out`. Refuses a folder in which it would replace someone else's file."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out}: is a file, not a folder")
@@ -54,9 +61,9 @@ def earlier_rows(out: Path) -> pd.DataFrame:
             return rows
     except InputError:
         pass  # missing, damaged or not ours
-    taken = [name for name in PRODUCTS if (out / name).exists()]
+    taken = [name for name in products if (out / name).exists()]
     if taken and not any(out.glob("runs/*/result.json")):
-        raise InputError(f"--out {out}: holds a {taken[0]} that is not a study's, and would lose it; choose another")
+        raise InputError(f"--out {out}: holds a {taken[0]} that transferability did not write; choose another")
     return pd.DataFrame(columns=COLUMNS)
 
 
@@ -64,7 +71,7 @@ def set_aside(out: Path) -> None:
     """Move a table of other settings, with its figures and report, into a folder of its own."""
     folder = out / "earlier" / hashlib.sha256((out / TABLE).read_bytes()).hexdigest()[:8]
     folder.mkdir(parents=True, exist_ok=True)
-    for name in reversed(PRODUCTS):  # the table last, so that a study that is killed here finishes the move
+    for name in reversed(dict.fromkeys(PRODUCTS + SWEEP_PRODUCTS)):  # the table last, so a move can be resumed
         if (out / name).exists():
             (out / name).replace(folder / name)
     note(f"{out / TABLE} does not match these settings and data. It is now in {folder}")
@@ -72,8 +79,7 @@ def set_aside(out: Path) -> None:
 
 def record(out: Path, kept: pd.DataFrame, runs: Iterable[Run], store: Store, dataset: str) -> None:
     """Write the `kept` rows and those of the finished `runs`. With none of either, write nothing."""
-    results = ((run, store.result(run)) for run in runs)
-    new = {run.id: row(run, dataset) | asdict(result) for run, result in results if result and not result.diverged}
+    new = {run.id: cells for run in runs if (cells := scored_row(run, store, dataset))}
     rows = [cells for cells in kept.to_dict("records") if cells["run_id"] not in new] + list(new.values())
     if rows:
         write_results(pd.DataFrame(rows), out / TABLE)

@@ -9,6 +9,7 @@ from study.presets import EXPERIMENTS, PRESETS, Preset
 from study.recipe import PRECISIONS
 
 MAX_SEED = 2**32 - 1
+MAX_SIZE = 2048  # pixels a side
 
 
 def choose_preset(name: str, experiments: Sequence[str] | None, seeds: Sequence[int] | None) -> Preset:
@@ -21,6 +22,16 @@ def choose_preset(name: str, experiments: Sequence[str] | None, seeds: Sequence[
 
 def choose_layers(layers: Sequence[int] | None, stages: int) -> tuple[int, ...]:
     return tuple(range(1, stages)) if layers is None else within("--layers", layers, 1, stages - 1)
+
+
+def choose_stages(layers: Sequence[int | str] | None, stages: Sequence[str]) -> tuple[int, ...]:
+    """As `choose_layers`, but a stage may also go by its name."""
+    numbers = {name: n for n, name in enumerate(stages[:-1], start=1)}
+    numbers |= {str(n): n for n in numbers.values()}
+    for layer in layers or ():
+        if str(layer) not in numbers:
+            raise InputError(f"--layers {layer}: choose from 1 to {len(stages) - 1}, or {', '.join(stages[:-1])}")
+    return choose_layers(None if layers is None else [numbers[str(layer)] for layer in layers], len(stages))
 
 
 def choose_precision(precision: str | int | None) -> str | None:

@@ -9,7 +9,7 @@ from study.datasets.splits import kind_split, matched_splits, random_split, redu
 from study.datasets.tasks import Task
 from study.presets import Preset
 from study.recipe import Recipe
-from study.runs import Run
+from study.runs import GivenDonor, Run
 
 
 def plan(dataset: Dataset, preset: Preset, layers: Sequence[int]) -> list[Run]:
@@ -29,7 +29,7 @@ def base(target: Task, seed: int, recipe: Recipe) -> Run:
     return Run(treatment="base", target=target, seed=seed, recipe=recipe)
 
 
-def cut(own: Run, treatment: str, donor: Run | None, layers: Iterable[int]) -> Iterator[Run]:
+def cut(own: Run, treatment: str, donor: Run | GivenDonor | None, layers: Iterable[int]) -> Iterator[Run]:
     """A treatment at each n, with the target, seed and recipe of the base `own`."""
     for n in layers:
         yield Run(treatment=treatment, target=own.target, n=n, donor=donor, seed=own.seed, recipe=own.recipe)

@@ -48,7 +48,7 @@ SAMPLE = Preset(
             "small-24", size=24, channels=1, widths=(16, 32, 32, 32, 32, 128, 128), kernel=4, stride=2, dropout=0.1
         ),
         preprocessing=Preprocessing(side=28, crop=24, mirror=False),  # a mirrored digit is not that digit
-        solver=Solver(steps=320),
+        solver=Solver(steps=250),
         batch_size=128,
     ),
     split_seeds=(0, 1, 2),

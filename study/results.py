@@ -27,7 +27,7 @@ COUNTS = ["split_seed", "n", "images_per_class", "seed", "iterations"]
 DECIMALS = {"top1": 5, "top5": 5, "train_loss": 5, "seconds": 1}
 
 TREATMENTS = ("base", "BnB", "BnB+", "AnB", "AnB+", "random-weights")
-SPLITS = ("random", "whole", "reduced", "matched-dissimilar", "matched-random")  # and a dissimilar pair, `one/other`
+SPLITS = ("random", "whole", "reduced", "matched-dissimilar", "matched-random", "sweep")  # and `one/other`
 
 
 def read_results(path: Path) -> pd.DataFrame:

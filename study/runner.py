@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
+from pathlib import Path
 
 from study import jobs
-from study.errors import InputError
-from study.runs import Group, Run, grouped
+from study.errors import InputError, RunsFailedError
+from study.runs import GivenDonor, Group, Run, grouped
 from study.store import Store
 from study.terminal import note, progress
 from study.workers import Workers
@@ -15,12 +16,10 @@ DIVERGED = "diverged: its loss is not finite"
 
 
 def pending(runs: Sequence[Run], store: Store, known: Collection[str] = ()) -> list[Run]:
-    """The runs with no result, in the store or among the ids `known`, and their donors whose weights are gone."""
-    missing = {run.id: run for run in runs if run.id not in known and store.result(run) is None}
-    for donor in [run.donor for run in missing.values() if run.donor]:
-        if not store.has(donor, "weights") and not _diverged(donor, store):
-            missing[donor.id] = donor
-    return list(missing.values())
+    """The runs that are neither in the store nor among the ids `known`, and their donors whose weights are gone."""
+    missing = [run for run in runs if run.id not in known and not store.is_complete(run)]
+    donors = [run.donor for run in missing if isinstance(run.donor, Run) and not store.is_complete(run.donor)]
+    return list({run.id: run for run in donors + missing}.values())
 
 
 def execute(
@@ -48,14 +47,25 @@ def execute(
     return queue.failures
 
 
-def failure(run: Run, store: Store) -> str | None:
+def failures_among(runs: Sequence[Run], store: Store) -> dict[Run, str]:
+    return {run: why for run in runs if (why := _failure(run, store))}
+
+
+def raise_for(failures: dict[Run, str], total: int, out: Path) -> None:
+    for run, why in failures.items():
+        raise RunsFailedError(
+            f"{len(failures)} of {total} runs have no result; the rest are in {out}. First: {run} {why}"
+        )
+
+
+def _failure(run: Run, store: Store) -> str | None:
     """Why a run can have no score, if the store knows."""
     if _diverged(run, store):
         return DIVERGED
     return f"needs {run.donor}, which {DIVERGED}" if run.donor and _diverged(run.donor, store) else None
 
 
-def _diverged(run: Run, store: Store) -> bool:
+def _diverged(run: Run | GivenDonor, store: Store) -> bool:
     result = store.result(run)
     return result is not None and result.diverged
 
@@ -80,7 +90,7 @@ class _Queue:
             if donor and not self.store.has(donor, "weights"):
                 self.waiting.remove(group)
                 for run in group:
-                    self._settle(run, failure(run, self.store) or f"needs {donor}, which failed")
+                    self._settle(run, _failure(run, self.store) or f"needs {donor}, which failed")
             elif idle > 0:
                 self.waiting.remove(group)
                 idle -= 1
@@ -113,7 +123,7 @@ class _Queue:
 
     def _account_for(self, run: Run, error: BaseException | None) -> None:
         if self.store.is_complete(run):
-            self._settle(run, failure(run, self.store))
+            self._settle(run, _failure(run, self.store))
         elif run.id not in self._retried:  # alone, as the fault may have been another run's, or the group's size
             self._retried.add(run.id)
             self.waiting.insert(0, (run,))

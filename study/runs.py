@@ -15,14 +15,23 @@ TRAINING_VERSION = 1  # raise it with any change to the code that changes what a
 FROZEN = ("BnB", "AnB", "random-weights")
 
 
+@dataclass(frozen=True)
+class GivenDonor:
+    """A donor that was trained elsewhere. Its weights are put in the store under a digest of them."""
+
+    name: str
+    id: str
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     treatment: str
     target: Task
     n: int = 0
-    donor: "Run | None" = None
+    donor: "Run | GivenDonor | None" = None
     seed: int
     recipe: Recipe
+    keep: bool = False  # whether to store its weights, and which images it got right
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -43,7 +52,17 @@ class Run:
 
     @cached_property
     def id(self) -> str:
-        return hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode()).hexdigest()[:12]
+        return hashlib.sha256(json.dumps(self.settings, sort_keys=True, default=repr).encode()).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        """What it goes by as a donor."""
+        return self.target.name
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """What is stored beside its result. Any base may become a donor."""
+        return ("weights", "hits") if self.keep else ("weights",) if self.is_base else ()
 
     @property
     def is_base(self) -> bool:

@@ -1,12 +1,12 @@
 """Runs on disk, by id. Every file appears whole or not at all, and `result.json` appears last.
 
 runs/<id>/result.json     the scores and settings of a finished run
-runs/<id>/weights.pt      a base's final weights
+runs/<id>/weights.pt      the final weights of a base, a given donor or a sweep's choice
+runs/<id>/hits.pt         which validation images a sweep's choice got right
 runs/<id>/checkpoint.pt   an unfinished run's weights, optimiser state and step
 runs/lease                names the one study that may train here
 """
 
-import io
 import json
 import uuid
 import zipfile
@@ -16,11 +16,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from study.errors import InputError
+from study import models
 from study.files import locked, replacing
-from study.runs import Run
-
-FORMAT = 1
+from study.runs import GivenDonor, Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,40 +61,33 @@ class Store:
             return self._lease.read_text() == self.token
         return False
 
-    def result(self, run: Run) -> Result | None:
+    def result(self, run: Run | GivenDonor) -> Result | None:
         path = self._path(run, "result.json")
         try:
-            return Result(**_known_format(json.loads(path.read_bytes()), path)["result"])
+            return Result(**models.readable(json.loads(path.read_bytes()), path)["result"])
         except (FileNotFoundError, ValueError):
             return None
 
     def is_complete(self, run: Run) -> bool:
         """Whether training the run again would add nothing."""
         result = self.result(run)
-        return result is not None and (result.diverged or not run.is_base or self.has(run, "weights"))
+        return result is not None and (result.diverged or all(self.has(run, name) for name in run.files))
 
     def finish(self, run: Run, result: Result) -> None:
-        record = {"format": FORMAT, "result": asdict(result), "settings": run.settings}
-        _write(self._path(run, "result.json"), json.dumps(record, indent=1).encode())
+        record = {"format": models.FORMAT, "result": asdict(result), "settings": run.settings}
+        _write(self._path(run, "result.json"), json.dumps(record, indent=1, default=repr).encode())
         for name in ("checkpoint.pt", "step"):
             self._path(run, name).unlink(missing_ok=True)
 
-    def has(self, run: Run, name: str) -> bool:
-        """Whether `weights` or `checkpoint` is there and whole. A zip file that was cut short lacks its directory."""
+    def has(self, run: Run | GivenDonor, name: str) -> bool:
+        """Whether a file of tensors is there and whole. A zip file that was cut short lacks its directory."""
         return zipfile.is_zipfile(self._path(run, f"{name}.pt"))
 
-    def save(self, run: Run, name: str, content: dict[str, Any]) -> None:
-        import torch
+    def save(self, run: Run | GivenDonor, name: str, content: Any) -> None:
+        models.save(self._path(run, f"{name}.pt"), {name: content})
 
-        buffer = io.BytesIO()  # torch would turn a full disk into a RuntimeError about file positions
-        torch.save({"format": FORMAT, name: content}, buffer)
-        _write(self._path(run, f"{name}.pt"), buffer.getbuffer())
-
-    def load(self, run: Run, name: str) -> dict[str, Any]:
-        import torch
-
-        path = self._path(run, f"{name}.pt")
-        return _known_format(torch.load(path, map_location="cpu", weights_only=True), path)[name]
+    def load(self, run: Run | GivenDonor, name: str) -> Any:
+        return models.load(self._path(run, f"{name}.pt"))[name]
 
     def report_step(self, run: Run, step: int) -> None:
         path = self._path(run, "step")
@@ -113,16 +104,10 @@ class Store:
     def _lease(self) -> Path:
         return self.folder / "lease"
 
-    def _path(self, run: Run, name: str) -> Path:
+    def _path(self, run: Run | GivenDonor, name: str) -> Path:
         return self.folder / run.id / name
 
 
-def _write(path: Path, content: bytes | memoryview) -> None:
+def _write(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
-
-
-def _known_format(record: dict[str, Any], path: Path) -> dict[str, Any]:
-    if record["format"] > FORMAT:
-        raise InputError(f"{path}: written by a newer release of transferability; upgrade to read it")
-    return record

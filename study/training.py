@@ -4,7 +4,6 @@ import math
 import multiprocessing
 import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -23,6 +22,7 @@ from study.store import Result, Store
 RECIPIENTS = {"BnB": BnB, "BnB+": BnBPlus, "AnB": AnB, "AnB+": AnBPlus}
 SECONDS_BETWEEN_REPORTS = 1.0
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
+CHECKPOINT_SHARE = 0.02  # of the time, at most; large checkpoints are saved less often
 TRIAL_SECONDS = 1.5
 
 one_at_a_time = threading.Lock()  # torch's generator belongs to the process, and a Dask worker may have many threads
@@ -35,7 +35,7 @@ def train(group: Group, store: Store, decoders: int = 0) -> None:
         group = tuple(run for run in group if not store.is_complete(run))  # Dask repeats a dead worker's task
         if not group or not store.is_leased():
             return
-        lockstep = _lockstep(group, lambda donor: store.load(donor, "weights"))
+        lockstep = _lockstep(group, store)
         keeper = _Keeper(group, lockstep, store)
         trainer, data = _fit(group[0], lockstep, device, decoders, keeper)
         if not all(lane.finished for lane in lockstep.lanes):
@@ -46,16 +46,17 @@ def train(group: Group, store: Store, decoders: int = 0) -> None:
             if lane.diverged or not logits.isfinite().all():
                 store.finish(run, Result(seconds=seconds))
                 continue
-            if run.is_base:
-                store.save(run, "weights", lane.module.network.state_dict())
             top1, top5 = accuracies(logits, labels)
+            files = {"weights": lane.module.network.state_dict(), "hits": _hits(logits, labels)[:, 0].clone()}
+            for name in run.files:
+                store.save(run, name, files[name])
             store.finish(run, Result(top1=top1, top5=top5, train_loss=lane.final_loss, seconds=seconds))
 
 
 def time_step(group: Group, decoders: int = 0) -> float:
     """The seconds that one step of the group takes here, from a short trial with untrained donors."""
     with one_at_a_time:
-        lockstep = _lockstep(group, lambda donor: donor.recipe.network(len(donor.target.classes)).state_dict())
+        lockstep = _lockstep(group, None)
         stopwatch = _Stopwatch()
         _fit(group[0], lockstep, claim_device(), decoders, stopwatch)
         return stopwatch.seconds_a_step
@@ -63,7 +64,7 @@ def time_step(group: Group, decoders: int = 0) -> float:
 
 def accuracies(logits: Tensor, labels: Tensor) -> tuple[float, float]:
     """Top-1 and top-5, over images."""
-    hits = logits.topk(min(5, logits.shape[1])).indices == labels[:, None]
+    hits = _hits(logits, labels)
     return int(hits[:, 0].sum()) / len(labels), int(hits.sum()) / len(labels)
 
 
@@ -76,12 +77,19 @@ def module_for(run: Run, donor: nn.Sequential | None) -> LayerTransfer:
     return Base(*given, seed=seed) if run.is_base else RandomWeights(*given, n=run.n, seed=seed)
 
 
-def _lockstep(group: Group, weights_of: Callable[[Run], dict[str, Any]]) -> Lockstep:
-    network = None
-    if donor := group[0].donor:
-        network = donor.recipe.network(len(donor.target.classes))
-        network.load_state_dict(weights_of(donor))
-    return Lockstep([Lane(module_for(run, network)) for run in group])
+def _hits(logits: Tensor, labels: Tensor) -> Tensor:
+    return logits.topk(min(5, logits.shape[1])).indices == labels[:, None]
+
+
+def _lockstep(group: Group, store: Store | None) -> Lockstep:
+    """With no store, the donor is untrained."""
+    donor, run = None, group[0]
+    if run.donor:
+        donor = run.recipe.network(len(run.target.classes))
+        if store:  # all but the head, which may be for other classes
+            weights, body = store.load(run.donor, "weights"), donor[:-1]
+            body.load_state_dict({key: weights[key] for key in body.state_dict()})
+    return Lockstep([Lane(module_for(run, donor)) for run in group])
 
 
 def _fit(
@@ -135,7 +143,7 @@ class _Keeper(Callback):
                 if not lane.finished:
                     self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})
             saving = time.monotonic() - now
-            self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, 50 * saving)  # at most 2% of the time
+            self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, saving / CHECKPOINT_SHARE)
 
 
 class _Stopwatch(Callback):

@@ -84,3 +84,13 @@ def _write_devkit(folder, classes, truth):
     savemat(data / "meta.mat", {"synsets": synsets[:, None]})
     (data / "ILSVRC2012_validation_ground_truth.txt").write_text("".join(f"{numbered.index(w) + 1}\n" for w in truth))
     return data.parent
+
+
+def class_folders(folder, classes="abc", count=10, first=0):
+    """A user's folder of 16x16 PNGs, numbered from `first`. A class's colour goes by its place in `classes`."""
+    for wnid, name in zip(WNIDS, classes, strict=False):
+        (Path(folder) / name).mkdir(parents=True, exist_ok=True)
+        for number in range(first, first + count):
+            noise = np.random.default_rng([WNIDS.index(wnid), number]).integers(-30, 31, (16, 16, 3))
+            Image.fromarray((colour(wnid) + noise).astype(np.uint8)).save(Path(folder) / name / f"{number}.png")
+    return Path(folder)

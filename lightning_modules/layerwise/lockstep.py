@@ -26,7 +26,7 @@ class Lane:
     _final_losses: Tensor | float = 0.0
 
     def __post_init__(self) -> None:
-        self.optimizer = self.module.solver.optimizer(self.module.network)
+        self.optimizer = self.module.solver.optimizer(self.module.network, self.module.n)
 
     @property
     def finished(self) -> bool:

@@ -89,7 +89,7 @@ class LayerTransfer(LightningModule):
             return F.cross_entropy(self.logits(frozen_features), labels)
 
     def on_fit_start(self) -> None:
-        self.network.train()  # else the Trainer warns of the frozen stages; on_train_start puts them back
+        super().train()  # else the Trainer warns of the frozen stages; on_train_start puts them back
 
     def on_train_start(self) -> None:
         self.train()
@@ -115,7 +115,7 @@ class LayerTransfer(LightningModule):
         return self(batch if isinstance(batch, Tensor) else batch[0]).float()
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.solver.optimizer(self.network)
+        optimizer = self.solver.optimizer(self.network, self.n)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.solver.rate_factor(step))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

@@ -12,10 +12,10 @@ class Draw(NamedTuple):
     pixels: Tensor  # uint8 (N, H, W, C)
     labels: Tensor
     corners: Tensor  # (N, 2): the top and the left of each image's crop
-    mirrored: Tensor  # the positions of the images to mirror
+    mirrored: int  # this many of the first images; a shuffled batch makes that a fair coin for each
 
 
-def crop_and_mirror(pixels: Tensor, size: int, corners: Tensor, mirrored: Tensor) -> Tensor:
+def crop_and_mirror(pixels: Tensor, size: int, corners: Tensor, mirrored: int) -> Tensor:
     """(N, H, W, C) in, (N, C, size, size) out, channels last in memory."""
     count, channels = len(pixels), pixels.shape[3]
     windows = pixels.flatten(2).unfold(1, size, 1).unfold(2, size * channels, channels)  # a view of every crop
@@ -24,9 +24,9 @@ def crop_and_mirror(pixels: Tensor, size: int, corners: Tensor, mirrored: Tensor
         crops = torch.from_numpy(windows.numpy()[tuple(index.numpy() for index in chosen)])
     else:
         crops = windows[chosen]
-    crops = crops.reshape(count, size, size, channels).contiguous()
-    flipped = crops.index_select(0, mirrored).permute(0, 3, 1, 2).flip(3)  # torch flips fastest in this layout
-    return crops.index_copy_(0, mirrored, flipped.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+    crops = crops.reshape(count, size, size, channels).contiguous().permute(0, 3, 1, 2)
+    crops[:mirrored] = crops[:mirrored].flip(3)
+    return crops
 
 
 def prepare(draw: Draw, size: int, mean: Tensor, std: Tensor) -> Tensor:

@@ -35,12 +35,12 @@ class Batches(Dataset[Draw]):
             pixels = torch.from_numpy(batch.images.read(batch.indices))
         else:
             pixels = self.resident[torch.from_numpy(batch.indices).to(self.resident.device, non_blocking=True)]
-        return Draw(pixels, *(torch.from_numpy(array).long() for array in (batch.labels, corners, mirrored)))
+        return Draw(pixels, torch.from_numpy(batch.labels).long(), torch.from_numpy(corners), mirrored)
 
-    def choose(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The images of a batch, the corners of their crops, and which of them to mirror."""
+    def choose(self, step: int) -> tuple[np.ndarray, np.ndarray, int]:
+        """The images of a batch, the corners of their crops, and how many of them to mirror."""
         positions = np.arange(step * self.size, min((step + 1) * self.size, len(self.selection)))
-        return positions, np.full((len(positions), 2), self.margin // 2), np.empty(0, int)
+        return positions, np.full((len(positions), 2), self.margin // 2), 0
 
 
 class TrainingBatches(Batches):
@@ -54,7 +54,7 @@ class TrainingBatches(Batches):
     def __len__(self) -> int:
         return self.steps
 
-    def choose(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def choose(self, step: int) -> tuple[np.ndarray, np.ndarray, int]:
         count = len(self.selection)
         start, stop = step * self.size, (step + 1) * self.size
         pieces = [
@@ -63,7 +63,7 @@ class TrainingBatches(Batches):
         ]
         random = np.random.default_rng([self.seed, 1, step])
         corners = random.integers(self.margin + 1, size=(self.size, 2))
-        mirrored = np.flatnonzero(random.random(self.size) < (0.5 if self.preprocessing.mirror else 0))
+        mirrored = int(random.binomial(self.size, 0.5)) if self.preprocessing.mirror else 0
         return np.concatenate(pieces), corners, mirrored
 
 

@@ -14,15 +14,24 @@ from study.plots.gap import gap
 from study.plots.reduced import reduced
 from study.plots.report import report
 from study.plots.style import dataset_of, save, theme
+from study.plots.sweep import sweep_products
 from study.results import read_results
+from study.sweeps.answer import choices
 from study.tables import write_table
 
 FIGURES = {"figure2": figure2, "figure3": figure3, "gap": gap, "reduced": reduced, "comparison": comparison}
 
 
 def figures(results: Path, out: Path) -> pd.DataFrame:
-    """Write into `out` every figure that `results` has rows for, the tables and `report.md`. Returns the findings."""
-    nets = with_gaps(read_results(results))
+    """Write into `out` every figure that `results` has rows for, the tables and `report.md`.
+
+    Returns a study's findings, or a sweep's choices.
+    """
+    rows = read_results(results)
+    if rows["split"].eq("sweep").all():
+        sweep_products(options := choices(rows, results), out, dataset_of(rows))
+        return options
+    nets = with_gaps(rows)
     found, boost = findings(nets), table1(nets)
     for name, table in (("findings", found), ("table1", boost)):
         write_table(table.round(3), out / f"{name}.csv")

@@ -1,15 +1,14 @@
 """`report.md`: what a results table shows, in words, tables and figures."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
 from study.findings import CONFIDENCE, TOLERANCE, gap_parts, transition
+from study.plots import markdown
 from study.plots.style import dataset_of, notice
 from study.results import is_dissimilar
 
-MISSING = "\N{EN DASH}"
 CAPTIONS = {
     "figure2": "Figure 2. Transfer between random halves of the classes",
     "figure3": "Figure 3. Transfer between dissimilar tasks, and from random weights",
@@ -35,7 +34,7 @@ def report(nets: pd.DataFrame, found: pd.DataFrame, boost: pd.DataFrame, drawn: 
 
 
 def _opening(nets: pd.DataFrame) -> str:
-    sentences = [f"**{_plain(sentence)}**"] if (sentence := notice(dataset_of(nets))) else []
+    sentences = [f"**{markdown.plain(sentence)}**"] if (sentence := notice(dataset_of(nets))) else []
     count = "1 net" if len(nets) == 1 else f"{len(nets)} nets"
     sentences.append(f"{count}, judged against Yosinski et al. 2014. Effects are in points of top-1 accuracy.")
     if orphans := nets["gap"].isna().sum():
@@ -46,7 +45,7 @@ def _opening(nets: pd.DataFrame) -> str:
 def _findings(found: pd.DataFrame) -> list[str]:
     def table(rows: pd.DataFrame) -> str:
         header = ["#", "Claim", "Measure", "Ours", f"{CONFIDENCE:.0%} interval", "Paper", "Verdict", "Units", "n used"]
-        return _table(header, map(_finding, rows.to_dict("records")))
+        return markdown.table(header, map(_finding, rows.to_dict("records")))
 
     control = found["finding"].eq("6-matched")
     blocks = [
@@ -66,12 +65,14 @@ def _finding(row: dict) -> list[object]:
         row["finding"],
         row["claim"],
         row["measure"],
-        _number(row["effect"], 2),
-        f"{_number(row['low'], 2)} to {_number(row['high'], 2)}" if row["verdict"] else MISSING,
-        _number(row["paper"]) if row["paper"] else "about 0",
+        markdown.number(row["effect"], 2),
+        f"{markdown.number(row['low'], 2)} to {markdown.number(row['high'], 2)}"
+        if row["verdict"]
+        else markdown.MISSING,
+        markdown.number(row["paper"]) if row["paper"] else "about 0",
         f"**{row['verdict']}**" if row["verdict"] else f"none: {row['note']}",
-        row["units"] or MISSING,
-        row["layers"] or MISSING,
+        row["units"] or markdown.MISSING,
+        row["layers"] or markdown.MISSING,
     ]
 
 
@@ -86,10 +87,10 @@ def _transitions(nets: pd.DataFrame) -> list[str]:
     if not curves:
         return []
     layers = sorted({n for gap in curves.values() for n in gap.index})
-    rows = [[name, *map(_number, gap.reindex(layers))] for name, gap in curves.items()]
+    rows = [[name, *map(markdown.number, gap.reindex(layers))] for name, gap in curves.items()]
     return [
         "\n".join(f"- {name}: {_transition(gap)}" for name, gap in curves.items()),
-        _table(["Mean", *(f"n = {n}" for n in layers)], rows),
+        markdown.table(["Mean", *(f"n = {n}" for n in layers)], rows),
     ]
 
 
@@ -97,7 +98,9 @@ def _transition(gap: pd.Series) -> str:
     first, steepest, drop = transition(gap)
     sentence = f"first passes {TOLERANCE:g} points at n = {first}" if first else f"never passes {TOLERANCE:g} points"
     if steepest:
-        sentence += f"; the largest one-layer drop is {_number(drop)} points, from n = {steepest - 1} to {steepest}"
+        sentence += (
+            f"; the largest one-layer drop is {markdown.number(drop)} points, from n = {steepest - 1} to {steepest}"
+        )
     if skipped := [str(n) for n in range(1, max(7, gap.index.max()) + 1) if n not in gap.index]:
         sentence += f" (not measured at n = {', '.join(skipped)})"
     return f"{sentence}."
@@ -109,7 +112,7 @@ def _boost(boost: pd.DataFrame) -> list[str]:
         return []
     header = ["Layers", "Over base, pooled", "Over BnB+, pooled", "Over base, own base", "Over BnB+, own base"]
     return [
-        _table(header, ([layers, *map(_number, row)] for layers, row in values.iterrows())),
+        markdown.table(header, ([layers, *map(markdown.number, row)] for layers, row in values.iterrows())),
         "The pooled columns are differences of means over all nets, as in the paper. The others first subtract from "
         "each net the base of its own split and target, so a task that happens to be easier adds nothing.",
     ]
@@ -123,9 +126,12 @@ def _losses(nets: pd.DataFrame) -> list[str]:
     if pairs.empty:
         return []
     means = pairs.groupby("n")[["train_loss_base", "train_loss", "gap"]].mean()
-    rows = ([n, _number(base, 3), _number(own, 3), _number(gap)] for n, base, own, gap in means.itertuples())
+    rows = (
+        [n, markdown.number(base, 3), markdown.number(own, 3), markdown.number(gap)]
+        for n, base, own, gap in means.itertuples()
+    )
     return [
-        _table(["n", "Loss of base", "Loss of BnB", "Accuracy, base - BnB"], rows),
+        markdown.table(["n", "Loss of base", "Loss of BnB", "Accuracy, base - BnB"], rows),
         "Lower accuracy with a higher training loss is a failure to optimise, not overfitting. In the authors' logs "
         "B5B ends at 1.07 against the base's 0.46.",
     ]
@@ -133,16 +139,3 @@ def _losses(nets: pd.DataFrame) -> list[str]:
 
 def _section(title: str, blocks: list[str]) -> list[str]:
     return [f"## {title}", *blocks] if blocks else []
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
-
-
-def _number(value: float, decimals: int = 1) -> str:
-    return MISSING if pd.isna(value) else f"{value:z.{decimals}f}"
-
-
-def _plain(text: str) -> str:
-    """A user's text, on one line, with nothing in it that Markdown or HTML would act on."""
-    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", " ".join(text.split()))

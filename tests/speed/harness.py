@@ -48,7 +48,7 @@ def compare(case, contenders, repeats, out):
     runs = pd.DataFrame(rows).groupby(["case", "contender"], sort=False)
     table = runs.median().assign(fastest=runs["seconds"].min(), slowest=runs["seconds"].max())
     table["times_ours"] = table["seconds"] / table.loc[(case, "ours"), "seconds"]
-    table = table[["seconds", "peak_rss_mb", *table.columns.drop(["seconds", "peak_rss_mb"])]].round(4).reset_index()
+    table = table.reindex(columns=list(dict.fromkeys(["seconds", "peak_rss_mb", *table]))).round(4).reset_index()
     print(table.to_string(index=False))
 
     path = out / "speed.csv"

@@ -20,8 +20,8 @@ def decoded(pairs):
 def view(pixels, recipe, augment):
     margin, count = recipe.preprocessing.side - recipe.preprocessing.crop, len(pixels)
     corners = torch.randint(margin + 1, (count, 2)) if augment else torch.full((count, 2), margin // 2)
-    mirrored = (torch.rand(count) < 0.5 * augment).nonzero()[:, 0]
-    crops = crop_and_mirror(pixels, recipe.preprocessing.crop, corners.to(DEVICE), mirrored.to(DEVICE))
+    mirrored = int((torch.rand(count) < 0.5 * augment).sum())
+    crops = crop_and_mirror(pixels, recipe.preprocessing.crop, corners.to(DEVICE), mirrored)
     return crops.float().sub_(128).div_(64)
 
 

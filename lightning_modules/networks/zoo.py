@@ -1,0 +1,58 @@
+"""Untrained models by name, from timm or torchvision, and untrained copies of a user's own."""
+
+import hashlib
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from torch import nn
+
+from lightning_modules.networks.cutting import cut, with_new_head
+
+# torchvision's published Inception weights expect this rescaling; the auxiliary heads serve only its own training.
+INCEPTION = {"aux_logits": False, "transform_input": True, "init_weights": True}
+
+
+class OwnModel:
+    """A user's module. Its text form tells one architecture from another, so it can go into a run's id."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = deepcopy(module).cpu().float().requires_grad_(True)
+        code = "".join(stage.code for stage in cut(self.module).stages)
+        self._text = f"{type(module).__name__} {hashlib.sha256((repr(module) + code).encode()).hexdigest()}"
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def __deepcopy__(self, memo: Any) -> "OwnModel":
+        return self
+
+    def untrained(self, classes: int) -> nn.Module:
+        model = deepcopy(self.module)
+        for part in reversed(list(model.modules())):
+            if reset := getattr(part, "reset_parameters", getattr(part, "_reset_parameters", None)):
+                reset()
+                continue
+            for parameter in part.parameters(recurse=False):
+                if parameter.dim() > 1:  # a class token or a position table
+                    nn.init.normal_(parameter, std=0.02)
+        return with_new_head(model, classes)
+
+
+def untrained(model: str | OwnModel, classes: int) -> nn.Module:
+    """`model` is `timm/NAME` or `torchvision/NAME`, with or without the `.TAG` of some weights."""
+    if isinstance(model, OwnModel):
+        return model.untrained(classes)
+    library, _, name = model.partition("/")
+    if library == "timm":
+        import timm
+
+        return timm.create_model(name, num_classes=classes)
+    from torchvision.models import get_model
+
+    name = name.partition(".")[0]
+    return get_model(name, num_classes=classes, **INCEPTION if name in ("inception_v3", "googlenet") else {})
+
+
+def staged(classes: int, *, model: str | OwnModel, cuts: Sequence[str] | None = None) -> nn.Sequential:
+    return cut(untrained(model, classes), cuts).stages

@@ -1,0 +1,111 @@
+"""A user's own images: class folders, with or without `train`, `val` and `test` above them."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from study.datasets.archives import as_folder
+from study.datasets.builder import Source, cached
+from study.datasets.cache import Images
+from study.datasets.listing import Listing, images_below, is_image, list_class_folders, visible
+from study.datasets.tasks import Selection
+from study.datasets.views import View
+from study.errors import InputError
+from study.terminal import note
+
+PARTS = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation", "dev"),
+    "test": ("test", "testing"),
+}
+HELD_OUT_SHARE = 0.2  # of each class, for each part that the folder lacks
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Folder:
+    """The images below `root`, listed in the order of the parts that the user gave."""
+
+    root: Path
+    classes: tuple[str, ...]
+    listing: Listing
+    given: np.ndarray  # each image's part
+
+    @property
+    def items(self) -> list[str]:
+        return [Path(os.fsdecode(name)).as_posix() for name in self.listing.names]
+
+    def cache(self, view: View, jobs: int) -> Images:
+        source = Source.from_listing(self.listing)
+        source = replace(source, stamp=f"{source.stamp} {view.interpolation}", load=partial(_load, view, self.root))
+        return cached([source], view.resize, jobs=jobs)[0]
+
+    def divide(self, images: Images, parts: tuple[str, ...] = tuple(PARTS)) -> dict[str, Selection]:
+        """The given parts, with each missing one drawn from every class of `train`. Copies stay on one side."""
+        part_of = self.given.copy()
+        _, first, picture = np.unique(images.digests, return_index=True, return_inverse=True)
+        if (leaks := part_of != part_of[first][picture]).any():
+            note(f"{self.root}: left out {leaks.sum()} images that are copies of ones in an earlier part")
+        missing = [part for part in parts if part not in part_of[~leaks]]
+        for label, name in enumerate(self.classes):
+            # In digest order, which is a shuffle that neither names nor the file system affect.
+            originals = first[(part_of[first] == "train") & (images.labels[first] == label)]
+            if len(originals) <= len(missing):
+                raise InputError(
+                    f"{self.root}: class {name} has too few distinct training images ({len(originals)}); "
+                    f"it needs one for each of {', '.join(['train', *missing])}"
+                )
+            count = max(round(HELD_OUT_SHARE * len(originals)), 1)
+            for index, part in enumerate(missing):
+                part_of[originals[index * count : (index + 1) * count]] = part
+        part_of = np.where(leaks, "", part_of[first][picture])
+        everything = Selection.of_classes(images, range(len(self.classes)))
+        return {part: everything[part_of == part] for part in parts}
+
+
+def innermost(path: Path) -> Path:
+    """The folder or archive, less any wrappers that hold one folder of folders, as in `webcam/images/<class>`."""
+    folder = as_folder(path).absolute()
+    while len(inner := _with_images(folder)) == 1 and not any(map(is_image, visible(folder))):
+        if not _with_images(inner[0]):
+            break
+        folder = inner[0]
+    return folder
+
+
+def list_folder(path: Path) -> Folder:
+    root = innermost(path)
+    places = {part: inner for inner in _with_images(root) for part in PARTS if inner.name.lower() in PARTS[part]}
+    if "train" not in places:
+        places = {"train": root}
+    classes = tuple(inner.name for inner in _with_images(places["train"]))
+    if len(classes) < 2:
+        loose = "no class folders, only loose images" if any(images_below(root)) else "no images"
+        found = f"only one class, {classes[0]}" if classes else loose
+        raise InputError(f"{path}: {found}; give a folder that holds a folder of images for each class")
+    listings = {}
+    for part in filter(places.__contains__, PARTS):
+        if loose_images := sum(is_image(entry) and entry.is_file() for entry in visible(places[part])):
+            note(f"{places[part]}: left out {loose_images} images that are in no class folder")
+        if _with_images(places[part]):
+            listings[part] = list_class_folders(places[part], classes)
+    names = [
+        np.char.add(os.fsencode(each.folder.name + os.sep) if each.folder != root else b"", each.names)
+        for each in listings.values()
+    ]
+    labels = np.concatenate([each.labels for each in listings.values()])
+    stamp = repr([(each.folder.name, each.stamp) for each in listings.values()])
+    given = np.repeat(np.array(list(listings), "U5"), [len(each) for each in names])
+    return Folder(root=root, classes=classes, listing=Listing(root, np.concatenate(names), labels, stamp), given=given)
+
+
+def _with_images(folder: Path) -> list[Path]:
+    inner = (entry for entry in visible(folder) if entry.is_dir() and any(images_below(entry.path)))
+    return [Path(entry.path) for entry in sorted(inner, key=lambda entry: entry.name)]
+
+
+def _load(view: View, root: Path, name: bytes) -> Image.Image:
+    return view.load(root / os.fsdecode(name))

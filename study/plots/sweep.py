@@ -1,0 +1,119 @@
+"""A sweep's figures and report."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from study.files import replacing
+from study.plots import markdown
+from study.plots.style import INK, MARKS, base_line, page, points, save, theme
+from study.sweeps.advice import CONFIDENCE
+from study.sweeps.answer import largest, recommended, sentence
+
+ACCURACY = "Validation accuracy (%)"
+LABELS = {
+    "base": "from scratch",
+    "AnB": "frozen (AnB)",
+    "AnB+": "fine-tuned (AnB+)",
+    "BnB": "own base, frozen (BnB)",
+    "BnB+": "own base, fine-tuned (BnB+)",
+    "random-weights": "random, frozen",
+}
+SIDESTEP = {"AnB": -0.05, "AnB+": 0.05}
+
+
+def sweep_products(table: pd.DataFrame, out: Path, dataset: str) -> None:
+    """Write the figures and `report.md` for a table of choices."""
+    drawn = {"sweep": "Accuracy against the stages kept, and against training cost"}
+    with theme():
+        save(_curves(largest(table)), out / "sweep", dataset)
+        if table["size"].nunique() > 1:
+            save(_sizes(table), out / "sizes", dataset)
+            drawn["sizes"] = "Accuracy and the best cut against training images per class"
+    with replacing(out / "report.md") as draft:
+        draft.write_text(_report(table, drawn), encoding="utf-8", newline="\n")
+
+
+def _curves(table: pd.DataFrame) -> Figure:
+    figure, pick = page(6.6), recommended(table)
+    by_stage, by_cost = figure.subplots(2)
+    for treatment, rows in table.groupby("treatment", sort=False):
+        accuracy, x = 100 * rows["top1"], rows["n"] + SIDESTEP.get(treatment, 0)
+        by_stage.plot(x, accuracy, label=LABELS[treatment], **MARKS[treatment])
+        if treatment == "base":
+            base_line(by_stage, accuracy.mean())
+        if rows["recommended"].ne("").all():
+            by_stage.vlines(x, 100 * rows["low"], 100 * rows["high"], color=INK, linewidth=0.6, zorder=1.8)
+            points(by_cost, 100 * rows["cost"], accuracy, treatment, LABELS[treatment])
+    for row in table[table["treatment"].eq("AnB")].itertuples():
+        place = {"xytext": (0, -12), "textcoords": "offset points", "ha": "center"}
+        by_cost.annotate(row.stage, (100 * row.cost, 100 * row.top1), fontsize=7, **place)
+    _ring(by_stage, pick["n"] + SIDESTEP.get(pick["treatment"], 0), 100 * pick["top1"])
+    _ring(by_cost, 100 * pick["cost"], 100 * pick["top1"])
+
+    title = f"{pick['network']}, with {CONFIDENCE:.0%} intervals"
+    by_stage.set(title=title, xlabel="Last stage taken from the donor", ylabel=ACCURACY)
+    by_stage.set_xticks(**_stage_ticks(table), rotation=20, ha="right")
+    by_stage.legend()
+    by_cost.set(title="Accuracy against cost", ylabel=ACCURACY, xlim=(25, 105))
+    by_cost.set_xlabel("Arithmetic of a training step (% of training every layer)")
+    by_cost.margins(y=0.12)
+    by_cost.legend()
+    return figure
+
+
+def _sizes(table: pd.DataFrame) -> Figure:
+    figure = page(6.0)
+    accuracy, depth = figure.subplots(2, sharex=True)
+    for treatment in ("base", "AnB", "AnB+"):
+        deepest_first = table[table["treatment"].eq(treatment)].sort_values("n", ascending=False)
+        best = table.loc[deepest_first.groupby("size")["top1"].idxmax()]
+        accuracy.plot(best["size"], 100 * best["top1"], label=LABELS[treatment], **MARKS[treatment] | _line(treatment))
+        if treatment != "base":
+            depth.plot(best["size"], best["n"] + SIDESTEP[treatment], label=LABELS[treatment], **MARKS[treatment])
+    picks = table[table["recommended"].eq("yes")]
+    _ring(depth, picks["size"], picks["n"] + picks["treatment"].map(SIDESTEP).fillna(0))
+    accuracy.set(title="The best cut of each kind", ylabel=ACCURACY, xscale="log")
+    depth.set(title="Where that cut lies", xlabel="Training images per class", ylabel="Last stage taken from the donor")
+    depth.set_yticks(**_stage_ticks(table))
+    depth.set_xticks(sizes := sorted(table["size"].unique()), [f"{size:,}" for size in sizes])
+    depth.minorticks_off()
+    accuracy.legend()
+    depth.legend()
+    return figure
+
+
+def _line(treatment: str) -> dict[str, str]:
+    """The base's marker is white, so its line needs a colour of its own."""
+    return {"color": INK, "markerfacecolor": "white"} if treatment == "base" else {}
+
+
+def _ring(axes: Axes, x: float | pd.Series, y: float | pd.Series) -> None:
+    axes.plot(x, y, "o", markersize=13, markerfacecolor="none", markeredgewidth=1.2, label="recommended")
+
+
+def _stage_ticks(table: pd.DataFrame) -> dict[str, list]:
+    names = table.groupby("n")["stage"].first().replace("", "none")
+    return {"ticks": names.index.tolist(), "labels": names.tolist()}
+
+
+def _report(table: pd.DataFrame, drawn: dict[str, str]) -> str:
+    blocks = ["# Which layers to keep, freeze or fine-tune", f"**{markdown.plain(sentence(largest(table)))}**"]
+    blocks += [f"![{caption}]({name}.png)" for name, caption in drawn.items()]
+    header = ["Choice", "Validation (%)", f"{CONFIDENCE:.0%} interval", "Points behind the best, at most", "Cost"]
+    for size, rows in table.groupby("size"):
+        cells = (
+            [
+                row.choice + " (recommended)" * (row.recommended == "yes"),
+                markdown.number(100 * row.top1, 1),
+                f"{100 * row.low:.1f} to {100 * row.high:.1f}",
+                markdown.number(row.behind_high, 1),
+                f"{row.cost:.0%}",
+            ]
+            for row in rows.itertuples()
+        )
+        blocks += [f"## {size:,} training images a class", markdown.plain(sentence(rows))] if size else ["## Choices"]
+        blocks.append(markdown.table(header, cells))
+    return "\n\n".join(blocks) + "\n"

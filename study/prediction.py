@@ -1,0 +1,32 @@
+"""The `predict` command, for each kind of saved model."""
+
+from pathlib import Path
+
+import loky
+import pandas as pd
+from torch import nn
+
+from study import models
+from study.errors import InputError
+from study.terminal import note
+
+
+def predictions(path: Path, source: Path, module: nn.Module | None) -> pd.DataFrame:
+    path = path / "model" if path.is_dir() else path
+    content = models.load(path)
+    if content.get("kind") == "adapted":
+        from study.adaptation.predict import predict
+
+        return predict(content, source)
+
+    from study.inference import ImageModel, list_images
+
+    if content.get("kind") != "images":
+        raise InputError(f"{path}: is not a model that sweep or adapt saved")
+    model = ImageModel.restore(content, path, module)
+    root, items = list_images(source)
+    table = model.predict(root, items, loky.cpu_count())
+    folders = pd.Series([(root / item).parent.name for item in items])
+    if folders.isin(model.classes).all():
+        note(f"{table['prediction'].eq(folders).mean():.1%} of {len(items):,} predictions match their folder's name.")
+    return table

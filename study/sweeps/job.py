@@ -1,0 +1,177 @@
+"""The `sweep` command: the study's plan, runner and store on a user's task, then the choice and its model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import loky
+import numpy as np
+import pandas as pd
+
+from lightning_modules.solver import Solver
+from study import ledger
+from study.datasets.folders import list_folder
+from study.datasets.tasks import Selection, Task
+from study.errors import InputError
+from study.estimate import require_room
+from study.plan import base, cut
+from study.plots import figures
+from study.recipe import Recipe
+from study.results import write_results
+from study.runner import execute, failures_among, pending, raise_for
+from study.runs import GivenDonor, Run
+from study.store import Store
+from study.sweeps import advice
+from study.sweeps.subject import Subject
+from study.tables import write_table
+from study.terminal import note
+from study.workers import Workers
+
+BATCH_SIZE = 32
+# The steps are the least that a run takes; it takes more if it needs them for the epochs.
+GIVEN_DONOR = Solver(steps=120, adam=True, rate=1e-3, copied_rate=0.2, head_rate=3, weight_decay=0.01), 2
+TRAINED_DONOR = Solver(steps=300, adam=True, rate=1e-3, head_rate=3, weight_decay=0.05), 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    layers: Sequence[int]
+    seeds: Sequence[int]
+    sizes: Sequence[int] | None
+    epochs: float | None
+    controls: bool
+    mirror: bool
+    margin: float
+    precision: str
+
+
+class Sweep:
+    def __init__(
+        self, subject: Subject, target: Path, source: Path | None, weights: str | Path | None, settings: Settings
+    ) -> None:
+        self.subject, self.settings, self.cores = subject, settings, loky.cpu_count()
+        self.folder = list_folder(target)
+        source_folder = list_folder(source) if source else None
+        self.given = None if source else subject.donor(weights)
+        self.parts = self.folder.divide(self.folder.cache(subject.view, self.cores))
+        self.target = _task("target", self.folder.classes, self.parts)
+        self.source = None
+        if source_folder:
+            parts = source_folder.divide(source_folder.cache(subject.view, self.cores), ("train", "val"))
+            parts["train"] = _less_copies(parts["train"], [self.parts["val"], self.parts["test"]], source_folder.root)
+            self.source = _task("source", source_folder.classes, parts)
+        self.runs = list({run.id: run for run in self._plan()}.values())
+
+    def run(self, out: Path, workers: Workers) -> pd.DataFrame:
+        """Train what is missing, choose, and write the table, the model, the figures and the report."""
+        store = Store(out.absolute() / "runs")
+        ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+        with store.leased():
+            if self.given:
+                store.save(self.given[0], "weights", self.given[1])
+            todo = pending(self.runs, store)
+            require_room(todo, workers.count, out)
+            counts = ", ".join(f"{len(part):,} {name}" for name, part in self.parts.items())
+            note(
+                f"{len(self.target.classes)} classes; images: {counts}. {len(todo)} of {len(self.runs)} runs to train."
+            )
+            failures = failures_among(self.runs, store) | execute(todo, store, workers)
+            done = [run for run in self.runs if run not in failures]
+            if any(run.keep for run in done):
+                self._publish(done, store, out)
+            raise_for(failures, len(self.runs), out)
+            return ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+
+    def _plan(self) -> Iterator[Run]:
+        recipe, settings = self._recipe(), self.settings
+        full = int(np.bincount(self.target.train.labels).max())
+        for seed in settings.seeds:
+            donor: Run | GivenDonor
+            if self.source:
+                yield (donor := base(self.source, seed, recipe))
+            else:
+                assert self.given
+                donor = self.given[0]
+            sizes = sorted({min(size, full) for size in settings.sizes or ()})
+            for task in [self.target.reduced(size, seed) for size in sizes] or [self.target]:
+                own = base(task, seed, recipe)
+                runs = [own, *cut(own, "AnB", donor, settings.layers), *cut(own, "AnB+", donor, settings.layers)]
+                yield from (replace(run, keep=True) for run in runs)
+                if settings.controls or self.source:
+                    for treatment, giver in (("BnB", own), ("BnB+", own), ("random-weights", None)):
+                        yield from cut(own, treatment, giver, settings.layers)
+
+    def _recipe(self) -> Recipe:
+        solver, epochs = TRAINED_DONOR if self.source else GIVEN_DONOR
+        images = max(len(task.train) for task in (self.target, self.source) if task)
+        chosen = self.settings.epochs
+        steps = chosen * len(self.target.train) if chosen else max(solver.steps * BATCH_SIZE, epochs * images)
+        return Recipe(
+            network=self.subject.network,
+            preprocessing=self.subject.view.preprocessing(self.settings.mirror),
+            solver=solver,
+            batch_size=BATCH_SIZE,
+            precision=self.settings.precision,
+        ).lasting(steps / BATCH_SIZE)
+
+    def _publish(self, runs: list[Run], store: Store, out: Path) -> None:
+        table = self._table(runs, store)
+        picks = table[table["recommended"].eq("yes")].drop_duplicates("images_per_class")  # the first seed's
+        held_out = np.array(self.folder.items)[self.parts["test"].indices].tolist()
+        truth = np.array(self.target.classes)[self.parts["test"].labels]
+        for index in picks.sort_values("images_per_class").index:  # so that `model` is left as the largest size's
+            model = self.subject.trained(store.load(runs[index], "weights"), self.target.classes)
+            guesses = model.predict(self.folder.root, held_out, self.cores)["prediction"]
+            table.loc[index, ["test_top1", "test_images"]] = round((guesses == truth).mean(), 5), len(truth)
+
+        earlier = ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+        if (out / ledger.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
+            ledger.set_aside(out)
+        write_results(table.astype({"test_images": "Int64"}), out / ledger.TABLE)
+        model.save(out / "model")
+        write_table(self._split(), out / "split.csv")
+        figures(out / ledger.TABLE, out)
+
+    def _table(self, runs: list[Run], store: Store) -> pd.DataFrame:
+        """The study's columns, then those that the advice and the figures are made from."""
+        costs, stages, margin = self.subject.costs(), ("", *self.subject.stages), self.settings.margin
+        table = pd.DataFrame(ledger.scored_row(run, store, self.folder.root.name) for run in runs).assign(
+            stage=[stages[run.n] for run in runs],
+            stages=len(self.subject.stages),
+            cost=[round(costs[run.depth], 4) for run in runs],
+            val_images=[len(run.target.val) for run in runs],
+            margin=margin,
+            recommended="",
+            **dict.fromkeys(["behind_low", "behind_high", "test_top1", "test_images"], np.nan),
+        )
+        for _, rows in table[[run.keep for run in runs]].groupby("images_per_class", dropna=False):
+            choices = [seeds.index for _, seeds in rows.groupby(["treatment", "n"])]
+            hits = [np.mean([store.load(runs[index], "hits").numpy() for index in each], axis=0) for each in choices]
+            first = table.loc[[each[0] for each in choices]]
+            compared = advice.compare(np.array(hits), first["cost"].tolist(), first["n"].tolist(), margin)
+            for each, (low, high, recommended) in zip(choices, compared.itertuples(index=False), strict=True):
+                table.loc[each, ["behind_low", "behind_high"]] = round(low, 3), round(high, 3)
+                table.loc[each, "recommended"] = "yes" if recommended else "no"
+        return table
+
+    def _split(self) -> pd.DataFrame:
+        table = pd.DataFrame({"item": self.folder.items, "part": "left out"})
+        table.insert(1, "label", np.array(self.folder.classes)[self.folder.listing.labels])
+        for name, part in self.parts.items():
+            table.loc[part.indices, "part"] = name
+        return table
+
+
+def _task(name: str, classes: tuple[str, ...], parts: dict[str, Selection]) -> Task:
+    return Task(split="sweep", name=name, classes=classes, train=parts["train"], val=parts["val"])
+
+
+def _less_copies(train: Selection, held_out: list[Selection], origin: Path) -> Selection:
+    """A donor must not have seen the images that its recipients are scored on."""
+    scored = np.concatenate([part.images.digests[part.indices] for part in held_out])
+    copies = np.isin(train.images.digests[train.indices], scored)
+    if copies.all():
+        raise InputError(f"{origin}: every training image is a copy of one that the target is scored on")
+    if copies.any():
+        note(f"{origin}: left out {copies.sum()} images that are copies of ones that the target is scored on")
+    return train[~copies]

@@ -1,0 +1,113 @@
+import re
+from contextlib import nullcontext
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import study
+from lightning_modules.networks.zoo import untrained
+from study import workers
+from study.image_features import image_features
+from study.tables import read_table
+from tests.commands import run
+from tests.toys import InProcess
+from tests.trees import class_folders
+
+CLASSES = ["1", "10", "2", "=café $x$"]
+
+
+def own_model():
+    blocks = [nn.Sequential(nn.Conv2d(i, 8, 3), nn.BatchNorm2d(8), nn.ReLU()) for i in (3, 8)]
+    return nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 9))
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    monkeypatch.setattr(workers, "open_workers", lambda jobs, local=InProcess(): nullcontext(local))  # noqa: B008
+    with workers.open_workers(1) as local:
+        return local
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return class_folders(tmp_path / "photos", CLASSES, count=10)
+
+
+def test_from_a_weights_file_to_predictions_and_the_documented_snippet(tmp_path, photos, monkeypatch):
+    torch.manual_seed(0)
+    torch.save(given := untrained("timm/test_resnet", 1000).state_dict(), tmp_path / "mine.pth")
+    out, model = tmp_path / "out/sweep", ["--model", "test_resnet", "--weights", tmp_path / "mine.pth", "--size", 32]
+    done = run("sweep", "--target", photos, *model, "--layers", "layer4", "--epochs", 40, "--jobs", 1, "--out", out)
+    assert done.returncode == 0, done.stderr
+    assert "8 validation images are too few to tell the choices apart" in done.stdout
+    rows = pd.read_csv(out / "results.csv")
+    assert rows[["treatment", "n"]].to_numpy().tolist() == [["base", 0], ["AnB", 5], ["AnB+", 5]]
+    assert rows["cost"].tolist() == pytest.approx([1, 1 / 3, 1], abs=0.01)
+    frozen = torch.load(out / "runs" / rows["run_id"][1] / "weights.pt")["weights"]
+    assert torch.equal(frozen["conv1.model.bn1.running_var"], given["bn1.running_var"])
+    assert torch.equal(frozen["layer4.model.layer4.0.conv1.weight"], given["layer4.0.conv1.weight"])
+
+    study.predict(out / "model", photos, out=tmp_path / "labels.csv")
+    labelled = read_table(tmp_path / "labels.csv").merge(read_table(out / "split.csv"), on="item")
+    assert set(labelled["prediction"]) == set(CLASSES)
+    held_out = labelled[labelled["part"].eq("test")]
+    assert [held_out["prediction"].eq(held_out["label"]).mean()] == rows["test_top1"].dropna().tolist()
+    assert rows["test_top1"].max() > 0.7
+
+    page = (Path(__file__).parents[3] / "docs/sweep.md").read_text(encoding="utf-8")
+    [snippet] = [code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "create_model" in code]
+    (tmp_path / "photo.jpg").write_bytes((photos / "10/0.png").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    exec(snippet, names := {})
+    assert names["label"] == labelled.set_index("item").loc["10/0.png", "prediction"]
+
+    features = image_features(photos, str(out / "model"), stage="layer2")
+    assert (features.features.shape, features.labels) == ((40, 48), [name for name in CLASSES for _ in range(10)])
+
+    study.figures(out / "results.csv", tmp_path / "again")
+    assert (tmp_path / "again/report.md").read_bytes() == (out / "report.md").read_bytes()
+
+
+def test_an_own_module_at_several_sizes(tmp_path, photos, in_process):
+    options = {"model": own_model(), "cuts": ["0", "1"], "size": 16, "epochs": 4, "out": tmp_path / "out"}
+    rows = study.sweep(photos, images_per_class=[2, 100], seeds=[0, 1], **options)
+    assert rows.groupby("images_per_class").size().to_dict() == {2: 10, 6: 10}
+    assert sorted({len(run.target.train) for run in in_process.trained}) == [8, 24]
+    assert rows["recommended"].eq("yes").sum() == 4
+    assert (tmp_path / "out/sizes.png").exists()
+
+    with pytest.raises(study.InputError, match="module=Sequential"):
+        study.predict(tmp_path / "out", photos)
+    assert len(study.predict(tmp_path / "out", photos / "2", module=own_model())) == 10
+
+    study.sweep(photos, images_per_class=[2], **options)
+    assert len(in_process.trained) == 20
+    [earlier] = (tmp_path / "out/earlier").iterdir()
+    assert len(pd.read_csv(earlier / "results.csv")) == 20
+    assert (earlier / "model").exists()
+
+
+def test_a_source_gets_the_whole_grid_and_never_sees_what_the_target_is_scored_on(tmp_path, photos, in_process):
+    source = class_folders(tmp_path / "catalogue", "abcde", count=20)  # its first ten of each are the target's
+    rows = study.sweep(photos, source=source, model=own_model(), size=16, epochs=2, layers=[2], out=tmp_path / "out")
+    assert rows["treatment"].tolist() == ["base", "base", "BnB", "BnB+", "AnB", "AnB+", "random-weights"]
+    donor, recipient = next((run.donor, run) for run in in_process.trained if run.treatment == "AnB")
+    seen, scored = (set(part.images.digests[part.indices]) for part in (donor.target.train, recipient.target.val))
+    assert len(seen) < 80
+    assert not seen & scored
+
+
+def test_broken_images_are_all_named_and_no_file_of_the_users_is_replaced(tmp_path, photos, in_process):
+    options = {"model": own_model(), "size": 16, "epochs": 1, "out": tmp_path / "out"}
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/model").write_text("mine")
+    with pytest.raises(study.InputError, match="holds a model that transferability did not write"):
+        study.sweep(photos, **options)
+    for name in ("1/3.png", "2/4.png"):
+        (photos / name).write_bytes(b"")
+    with pytest.raises(study.InputError, match=r"3\.png.*4\.png"):
+        study.sweep(photos, **options)
+    assert in_process.trained == []
