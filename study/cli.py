@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from study import commands
+from study.adaptation import cli as adaptation
 from study.errors import InputError, RunsFailedError
 from study.presets import EXPERIMENTS, PRESETS
 
@@ -137,6 +138,10 @@ def figures(
 def splits(out: Annotated[Path, Option(metavar="FILE.csv", help="The table to write.")], data: Data = None) -> None:
     """List each class's task in the random and man-made/natural splits."""
     print(f"{len(commands.splits(data, out=out))} classes: {out}")
+
+
+for command in (adaptation.adapt, adaptation.rank_sources, adaptation.benchmark):
+    app.command()(command)
 
 
 def main() -> None:

@@ -27,7 +27,8 @@ def seconds_to_train(runs: Sequence[Run], workers: Workers) -> float:
         scoring = SCORING_SHARE * len(group[0].target.val) / recipe.batch_size
         return step_seconds[_shape(group)] * (recipe.solver.steps + scoring)
 
-    free_at, ends = [0.0] * workers.count, {}  # play the queue through
+    free_at = [0.0] * workers.count  # play the queue through
+    ends: dict[str, float] = {}
     for group in groups:
         donor = group[0].donor
         free_at.sort()

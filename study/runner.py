@@ -106,8 +106,9 @@ class _Queue:
         ended = [future for future in self.running if future.done()]
         for future in ended:
             group = self.running.pop(future)
-            error = InputError("the cluster has gone; finished runs are kept") if future.cancelled() else None
-            if isinstance(error := error or future.exception(), InputError | OSError):
+            if future.cancelled():
+                raise InputError("--scheduler: the cluster has gone; finished runs are kept")
+            if isinstance(error := future.exception(), InputError | OSError):
                 raise error
             for run in group:
                 self._account_for(run, error)

@@ -44,7 +44,7 @@ class LayerTransfer(LightningModule):
             self.network[:n].load_state_dict(stages[:n].state_dict())
         elif n:
             raise ValueError(f"n is {n}, but there is no donor to copy from")
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         self.frozen_stages.requires_grad_(False)
         self.train()
 

@@ -18,7 +18,7 @@ class OwnModel:
 
     def __init__(self, module: nn.Module) -> None:
         self.module = deepcopy(module).cpu().float().requires_grad_(True)
-        code = "".join(stage.code for stage in cut(self.module).stages)
+        code = "".join(str(stage.code) for stage in cut(self.module).stages)
         self._text = f"{type(module).__name__} {hashlib.sha256((repr(module) + code).encode()).hexdigest()}"
 
     def __repr__(self) -> str:

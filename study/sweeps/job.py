@@ -67,20 +67,22 @@ class Sweep:
         store = Store(out.absolute() / "runs")
         ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
         with store.leased():
-            if self.given:
-                store.save(self.given[0], "weights", self.given[1])
-            todo = pending(self.runs, store)
-            require_room(todo, workers.count, out)
-            counts = ", ".join(f"{len(part):,} {name}" for name, part in self.parts.items())
-            note(
-                f"{len(self.target.classes)} classes; images: {counts}. {len(todo)} of {len(self.runs)} runs to train."
-            )
-            failures = failures_among(self.runs, store) | execute(todo, store, workers)
+            failures = self.train(store, out, workers)
             done = [run for run in self.runs if run not in failures]
             if any(run.keep for run in done):
                 self._publish(done, store, out)
             raise_for(failures, len(self.runs), out)
             return ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+
+    def train(self, store: Store, out: Path, workers: Workers) -> dict[Run, str]:
+        """Fill a leased store. Returns why any run has no score."""
+        if self.given:
+            store.save(self.given[0], "weights", self.given[1])
+        todo = pending(self.runs, store)
+        require_room(todo, workers.count, out)
+        counts = ", ".join(f"{len(part):,} {name}" for name, part in self.parts.items())
+        note(f"{len(self.target.classes)} classes; images: {counts}. {len(todo)} of {len(self.runs)} runs to train.")
+        return failures_among(self.runs, store) | execute(todo, store, workers)
 
     def _plan(self) -> Iterator[Run]:
         recipe, settings = self._recipe(), self.settings

@@ -1,6 +1,7 @@
 """Runs the contenders of a case in turn, each in a fresh process, and writes `speed.csv`."""
 
 import contextlib
+import importlib
 import json
 import subprocess
 import sys
@@ -16,6 +17,21 @@ def timed(figures, name):
     start = time.perf_counter()
     yield
     figures[name] = time.perf_counter() - start
+
+
+def seconds_since_start():
+    return time.time() - psutil.Process().create_time()
+
+
+def start_workers(workers, *modules):
+    """Have the product's workers do their imports, which are timed apart."""
+
+    def import_everything():
+        for module in ("study.training", "torch._dynamo", *modules):  # the first optimiser imports _dynamo
+            importlib.import_module(module)
+
+    for future in [workers.submit(import_everything) for _ in range(workers.count)]:
+        future.result()
 
 
 def answer(figures):

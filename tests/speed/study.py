@@ -11,7 +11,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="Tiny ImageNet, as a folder or an archive")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=50)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--precision", choices=["32", "bf16"], help="of tuned and ours; default: the hardware's")
     parser.add_argument("--contenders", nargs="+", default=["plain", "tuned", "ours"])

@@ -10,16 +10,8 @@ from study.plan import plan
 from study.presets import TINY_IMAGENET
 from study.results import read_results
 from study.workers import open_workers
-from tests.speed.harness import answer, timed
+from tests.speed.harness import answer, seconds_since_start, start_workers, timed
 from tests.speed.study_contenders import shared
-
-
-def import_everything():
-    import torch
-
-    import study.training  # noqa: F401
-
-    torch.optim.SGD([torch.zeros(1)]).zero_grad()  # the first optimiser imports a large part of torch
 
 
 def main():
@@ -27,9 +19,8 @@ def main():
     preset = replace(TINY_IMAGENET, recipe=recipe, experiments=("similar", "random-weights"))
     preset = replace(preset, split_seeds=(0,), pair_seeds=())
     with open_workers() as workers, tempfile.TemporaryDirectory() as out:
-        for future in [workers.submit(import_everything) for _ in range(workers.count)]:
-            future.result()
-        figures = {"import_seconds": shared.seconds_since_start()}
+        start_workers(workers)
+        figures = {"import_seconds": seconds_since_start()}
         with timed(figures, "prepare_seconds"):
             dataset = open_dataset(preset.dataset, data, recipe.preprocessing.side, workers.count)
         assert len(plan(dataset, preset, shared.LAYERS)) == len(shared.GRID)

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 from torchvision import transforms as T
 from torchvision.datasets import ImageFolder
 
-from tests.speed.harness import answer, timed
+from tests.speed.harness import answer, seconds_since_start, timed
 from tests.speed.study_contenders import shared
 
 
@@ -61,30 +61,37 @@ def loader(images, recipe, workers, shuffle):
     return DataLoader(images, recipe.batch_size, shuffle=shuffle, num_workers=workers, persistent_workers=workers > 0)
 
 
-def best_workers(images, recipe):
-    """By trial, with half of the network frozen, as on average in the grid."""
+def best_workers(images, recipe, network, batches):
+    """By the better of two trials of each count."""
 
     def seconds(workers):
-        network = shared.network_for(recipe, {}, None, 3, True)
-        batches = iter(loader(images, recipe, workers, True))
-        next(batches)
+        stream = iter(loader(images, recipe, workers, True))
+        next(stream)
         start = time.perf_counter()
-        for x, labels in islice(batches, 30):
+        for x, labels in islice(stream, batches):
             F.cross_entropy(network(x), labels).backward()
         return time.perf_counter() - start
 
-    return min(sorted({0, 1, 2, min(os.cpu_count(), 8), os.cpu_count()}), key=seconds)
+    return min(2 * sorted({0, 1, 2, min(os.cpu_count(), 8), os.cpu_count()}), key=seconds)
+
+
+def fit_and_score(model, train, val, callbacks=()):
+    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
+    trainer = pl.Trainer(max_steps=model.solver.steps, callbacks=list(callbacks), **quiet)
+    trainer.fit(model, train)
+    return trainer.validate(model, val, verbose=False)[0]["top1"]
 
 
 def main():
-    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-    warnings.simplefilter("ignore")
     data, recipe = shared.settings()
-    figures = {"import_seconds": shared.seconds_since_start()}
+    figures = {"import_seconds": seconds_since_start()}
     with tempfile.TemporaryDirectory() as scratch:
         with timed(figures, "prepare_seconds"):
             folders = image_folders(data, recipe, Path(scratch))
-            workers = figures["num_workers"] = best_workers(folders["B", "train"], recipe)
+            typical = shared.network_for(recipe, {}, None, 3, True)
+            workers = figures["num_workers"] = best_workers(folders["B", "train"], recipe, typical, batches=30)
         with timed(figures, "seconds"):
             loaders = {key: loader(images, recipe, workers, key[1] == "train") for key, images in folders.items()}
             bases, scores = {}, []
@@ -92,10 +99,7 @@ def main():
                 network = shared.network_for(recipe, bases, *cut)
                 shared.freeze_statistics(network, *cut)
                 model = Classifier(network, recipe.solver)
-                quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
-                trainer = pl.Trainer(max_steps=recipe.solver.steps, enable_model_summary=False, **quiet)
-                trainer.fit(model, loaders[target, "train"])
-                scores.append(trainer.validate(model, loaders[target, "val"], verbose=False)[0]["top1"])
+                scores.append(fit_and_score(model, loaders[target, "train"], loaders[target, "val"]))
                 bases.setdefault(target, network)
     answer(figures | {"mean_top1": sum(scores) / len(scores)})
 

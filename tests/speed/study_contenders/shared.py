@@ -2,11 +2,8 @@
 
 import os
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
-
-import psutil
 
 from study.datasets.archives import as_folder
 from study.datasets.imagenet import find_root, list_imagenet
@@ -28,10 +25,6 @@ def settings():
     data, steps, precision = sys.argv[1:]
     recipe = TINY_IMAGENET.recipe.lasting(int(steps))
     return Path(data), replace(recipe, precision=precision or hardware().precision)
-
-
-def seconds_since_start():
-    return time.time() - psutil.Process().create_time()
 
 
 def files(data):

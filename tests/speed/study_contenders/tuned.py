@@ -6,7 +6,7 @@ from PIL import Image
 from torch.nn import functional as F
 
 from study.datasets.augment import crop_and_mirror
-from tests.speed.harness import answer, timed
+from tests.speed.harness import answer, seconds_since_start, timed
 from tests.speed.study_contenders import shared
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -54,7 +54,7 @@ def main():
     data, recipe = shared.settings()
     torch.optim.SGD([torch.zeros(1)]).zero_grad()  # the first optimiser imports a large part of torch
     torch.backends.cudnn.benchmark = True
-    figures = {"import_seconds": shared.seconds_since_start()}
+    figures = {"import_seconds": seconds_since_start()}
     with timed(figures, "prepare_seconds"):
         images = {key: decoded(pairs) for key, pairs in shared.files(data).items()}
     with timed(figures, "seconds"):
