@@ -1,8 +1,12 @@
 # make study [PRESET=sample|tiny-imagenet|paper] [DATA=path] [OUT=folder] [ARGS="--seeds 0"]
 
 PYTHON ?= python3
-PRESET ?= sample
-CASE ?= study
+# These come from the command line only: clusters often export a DATA of their own.
+PRESET := sample
+CASE := study
+DATA :=
+OUT :=
+ARGS :=
 BIN := .venv/bin
 export TRANSFERABILITY_DATA ?= $(CURDIR)/data/cache
 
@@ -14,9 +18,10 @@ DATA_OPTION = $(if $(DATA),--data "$(DATA)")
 study: .venv/installed
 	@$(BIN)/transferability study --preset "$(PRESET)" $(DATA_OPTION) --out "$(STUDY_OUT)" $(ARGS)
 
-# Redraws the study in OUT. Without OUT: every table under out/ and figures/.
+# Redraws the study in OUT. Without OUT: every study and sweep under out/ and figures/.
 figures: .venv/installed
 	@for table in $(if $(OUT),"$(OUT)/results.csv",$(wildcard out/*/results.csv figures/*/results.csv)); do \
+		$(if $(OUT),,head -n 1 "$$table" | grep -q treatment || continue;) \
 		$(BIN)/transferability figures "$$table" --out "$$(dirname "$$table")" || exit; \
 	done
 

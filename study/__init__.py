@@ -4,4 +4,15 @@ from study.adaptation.commands import adapt, benchmark, rank_sources
 from study.commands import figures, predict, splits, study, sweep
 from study.errors import InputError, RunsFailedError
 
-__all__ = ["InputError", "RunsFailedError", "adapt", "benchmark", "figures", "predict", "rank_sources", "splits", "study", "sweep"]
+__all__ = [
+    "InputError",
+    "RunsFailedError",
+    "adapt",
+    "benchmark",
+    "figures",
+    "predict",
+    "rank_sources",
+    "splits",
+    "study",
+    "sweep",
+]

@@ -84,6 +84,8 @@ def sweep(
     if source and weights:
         raise InputError("--source and --weights each name a donor; give one of them")
     target, source = _existing(target), _existing(source)
+    if any(_path(out).resolve().is_relative_to(folder.resolve()) for folder in (target, source) if folder):
+        raise InputError(f"--out {out}: lies among the images, where its figures would be taken for a class")
     weights = None if str(weights).lower() == "pretrained" else _existing(weights)
     seeds = options.within("--seeds", seeds, 0, options.MAX_SEED)
     sizes = None if images_per_class is None else options.within("--images-per-class", images_per_class, 1, 10**9)

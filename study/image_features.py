@@ -9,11 +9,9 @@ from torch import Tensor
 
 from lightning_modules.networks.cutting import CannotCutError, cut
 from study import models, published
-from study.datasets.folders import PARTS, innermost
+from study.datasets.folders import innermost, part_named
 from study.errors import InputError
 from study.inference import ImageModel, list_images, outputs
-
-PART_NAMES = {name for names in PARTS.values() for name in names}
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def _pooled(output: Tensor) -> Tensor:
 
 def _labels(items: list[str]) -> list[str] | None:
     folders = [item.split("/")[:-1] for item in items]
-    if all(path and path[0].lower() in PART_NAMES for path in folders):
+    if all(len(path) > 1 and part_named(path[0]) for path in folders):
         folders = [path[1:] for path in folders]
     labels = [path[0] for path in folders if path]
     return labels if len(labels) == len(items) and len(set(labels)) > 1 else None  # one folder is only a wrapper

@@ -1,7 +1,7 @@
 """The output folder's `results.csv`, to which each study adds its rows. No row is ever thrown away."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -57,21 +57,22 @@ def earlier_rows(out: Path, products: Iterable[str] = PRODUCTS) -> pd.DataFrame:
         raise InputError(f"--out {out}: is a file, not a folder")
     try:
         rows = read_results(out / TABLE)
-        if rows["run_id"].ne("").all():
+        if rows["run_id"].ne("").all() and rows["split"].eq("sweep").all() == (products == SWEEP_PRODUCTS):
             return rows
+        foreign = True
     except InputError:
-        pass  # missing, damaged or not ours
+        foreign = not any(out.glob("runs/*/result.json"))  # else the table is missing or damaged
     taken = [name for name in products if (out / name).exists()]
-    if taken and not any(out.glob("runs/*/result.json")):
-        raise InputError(f"--out {out}: holds a {taken[0]} that transferability did not write; choose another")
+    if taken and foreign:
+        raise InputError(f"--out {out}: holds a {taken[0]} that this command did not write; choose another")
     return pd.DataFrame(columns=COLUMNS)
 
 
-def set_aside(out: Path) -> None:
+def set_aside(out: Path, products: Sequence[str] = PRODUCTS) -> None:
     """Move a table of other settings, with its figures and report, into a folder of its own."""
     folder = out / "earlier" / hashlib.sha256((out / TABLE).read_bytes()).hexdigest()[:8]
     folder.mkdir(parents=True, exist_ok=True)
-    for name in reversed(dict.fromkeys(PRODUCTS + SWEEP_PRODUCTS)):  # the table last, so a move can be resumed
+    for name in reversed(products):  # the table last, so a move can be resumed
         if (out / name).exists():
             (out / name).replace(folder / name)
     note(f"{out / TABLE} does not match these settings and data. It is now in {folder}")

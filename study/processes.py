@@ -1,5 +1,6 @@
 """Child processes that leave Ctrl-C to their parent, and end when it does. Scripts need no `__main__` guard."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -52,5 +53,6 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    multiprocessing.set_start_method("spawn", force=True)  # a DataLoader's children do not know loky's
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

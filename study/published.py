@@ -72,8 +72,6 @@ def pretrained(name: str) -> nn.Module:
     except Exception as error:  # the libraries' downloaders raise many kinds
         cause = str(error).strip().partition("\n")[0][:160]
         raise InputError(f"--model {name}: cannot get its weights ({cause}); give a copy with --weights FILE") from None
-    # torchvision renames the keys of its DenseNet files in the same way
-    weights = {re.sub(r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", key): value for key, value in weights.items()}
     model = untrained(name, 1000)
     load_into(model, weights, name)
     return model
@@ -107,6 +105,8 @@ def load_into(model: nn.Module, weights: Weights, origin: Path | str, head: str 
         counter = key.endswith("num_batches_tracked")  # older files have none
         return not (counter or AUXILIARY.match(key) or (head and key.startswith(f"{head}.")))
 
+    # torchvision renames the keys of its DenseNet files in the same way
+    weights = {re.sub(r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", key): value for key, value in weights.items()}
     wanted = {key: tensor for key, tensor in model.state_dict().items() if in_body(key)}
     first = next(iter(wanted))
     prefix = min((key.removesuffix(first) for key in weights if f".{key}".endswith(f".{first}")), key=len, default="")

@@ -12,6 +12,7 @@ from study.store import Store
 from study.terminal import note, progress
 from study.workers import Workers
 
+SECONDS_TO_STOP = 120  # a cluster may have no worker for a task
 DIVERGED = "diverged: its loss is not finite"
 
 
@@ -42,7 +43,7 @@ def execute(
             store.revoke()
             if queue.running:
                 note("Stopping once the runs in progress are saved. The same command carries on from there.")
-                wait(queue.running)
+                wait(queue.running, timeout=SECONDS_TO_STOP)
             raise
     return queue.failures
 
@@ -77,7 +78,7 @@ class _Queue:
         self.waiting = grouped(runs, workers.count)
         self.running: dict[Future, Group] = {}
         self.failures: dict[Run, str] = {}
-        self._retried: set[str] = set()
+        self._failed_at: dict[str, int] = {}
         self._settled_cost = 0.0
         self._something_ended = threading.Event()
 
@@ -125,8 +126,9 @@ class _Queue:
     def _account_for(self, run: Run, error: BaseException | None) -> None:
         if self.store.is_complete(run):
             self._settle(run, _failure(run, self.store))
-        elif run.id not in self._retried:  # alone, as the fault may have been another run's, or the group's size
-            self._retried.add(run.id)
+        elif (step := self.store.reported_step(run)) > self._failed_at.get(run.id, -1):
+            # Again while it gets further, and alone: the fault may have been another run's, or the group's size.
+            self._failed_at[run.id] = step
             self.waiting.insert(0, (run,))
         elif error:
             self._settle(run, f"failed: {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")

@@ -11,7 +11,7 @@ from typing import Any
 from study.datasets.tasks import Task
 from study.recipe import Recipe
 
-TRAINING_VERSION = 1  # raise it with any change to the code that changes what a run computes
+TRAINING_VERSION = 1  # raise it with any change to what a run computes, the resizing of images included
 FROZEN = ("BnB", "AnB", "random-weights")
 
 

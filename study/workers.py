@@ -50,9 +50,11 @@ class LocalWorkers:
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future:
         slot = next(slot for slot in range(self.count) if slot not in self._last or self._last[slot].done())
-        if slot not in self._pools or isinstance(self._last[slot].exception(), loky.BrokenProcessPool):
+        try:
+            self._last[slot] = submit(self._pools[slot], function, *args)
+        except (KeyError, loky.BrokenProcessPool):  # not yet started, or dead
             self._pools[slot] = pool(1, self._environment(slot))
-        self._last[slot] = submit(self._pools[slot], function, *args)
+            self._last[slot] = submit(self._pools[slot], function, *args)
         return self._last[slot]
 
     def check_access(self, dataset: Dataset, store: Store | None) -> None:

@@ -94,6 +94,8 @@ class Lockstep(LightningModule):
     def on_train_start(self) -> None:
         self._next_step = self.step
         self.train()
+        for lane in self.lanes:  # brings Adam's restored step count to the device, which the Trainer leaves behind
+            lane.optimizer.load_state_dict(lane.optimizer.state_dict())
         if isinstance(deepest := self.deepest, RandomWeights):
             deepest.calibrate(self.trainer)
             for module in (lane.module for lane in self.lanes):

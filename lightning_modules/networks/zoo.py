@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from copy import deepcopy
+from types import FunctionType
 from typing import Any
 
 from torch import nn
@@ -18,8 +19,8 @@ class OwnModel:
 
     def __init__(self, module: nn.Module) -> None:
         self.module = deepcopy(module).cpu().float().requires_grad_(True)
-        code = "".join(str(stage.code) for stage in cut(self.module).stages)
-        self._text = f"{type(module).__name__} {hashlib.sha256((repr(module) + code).encode()).hexdigest()}"
+        described = [repr(module), *map(_behaviour, self.module.modules())]
+        self._text = f"{type(module).__name__} {hashlib.sha256(repr(described).encode()).hexdigest()}"
 
     def __repr__(self) -> str:
         return self._text
@@ -56,3 +57,16 @@ def untrained(model: str | OwnModel, classes: int) -> nn.Module:
 
 def staged(classes: int, *, model: str | OwnModel, cuts: Sequence[str] | None = None) -> nn.Sequential:
     return cut(untrained(model, classes), cuts).stages
+
+
+def _behaviour(part: nn.Module) -> list[object]:
+    """What a module's `repr` leaves out: its plain settings, and the code of its class's methods."""
+    settings = {name: value for name, value in vars(part).items() if name != "training"}
+    plain = [(name, value) for name, value in settings.items() if isinstance(value, int | float | str | tuple)]
+    callables = [(name, value.__name__) for name, value in settings.items() if hasattr(value, "__name__")]
+    own = (kind for kind in type(part).__mro__ if not kind.__module__.startswith(("torch.", "builtins")))
+    methods = [value.__code__ for kind in own for value in vars(kind).values() if isinstance(value, FunctionType)]
+    code = [
+        (each.co_code, each.co_names, [c for c in each.co_consts if isinstance(c, int | float)]) for each in methods
+    ]
+    return [plain, callables, code]

@@ -42,6 +42,8 @@ class Source:
     labels: np.ndarray
     load: Callable[[Any], Image.Image]
     channels: int
+    fit: Callable[[Image.Image, int], Image.Image] = squash  # makes it a square of the given side
+    fit_name: str = ""  # tells the caches of other fits apart
 
     @classmethod
     def from_listing(cls, listing: Listing) -> Self:
@@ -78,9 +80,9 @@ class BrokenImagesError(InputError):
 
 def cached(sources: Iterable[Source], side: int, *, compressed: bool = False, jobs: int = 1) -> list[Images]:
     """Each source's images at `side` x `side`, decoded now only if the cache lacks them."""
-    shelf = f"images-{side}-{'jpeg' if compressed else 'raw'}"
     handles, faults = [], []
     for source in sources:
+        shelf = f"images-{side}-{'jpeg' if compressed else 'raw'}{source.fit_name}"
         folder = place_for(shelf, source.origin) / short_hash(f"{VERSION} {source.stamp}")
         images = Images(folder, len(source.labels), (side, side, source.channels), compressed)
         handles.append(images)
@@ -146,7 +148,7 @@ def _sound_chunks(images: Images, source: Source, first: int, jobs: int) -> Gene
     """The images from `first` on. After a broken one the rest are only checked, so that one error names them all."""
     starts = range(first, len(images), CHUNK)
     batches = (source.items[start : start + CHUNK] for start in starts)
-    work = partial(_encode, source.load, images)
+    work = partial(_encode, source.load, source.fit, images)
     faults: list[str] = []
     with (
         closing(ordered_map(work, batches, jobs if len(images) - first >= POOL_FROM else 1)) as chunks,
@@ -161,17 +163,20 @@ def _sound_chunks(images: Images, source: Source, first: int, jobs: int) -> Gene
         raise BrokenImagesError(faults)
 
 
-def _encode(load: Callable[[Any], Image.Image], images: Images, items: np.ndarray) -> _Chunk:
+def _encode(
+    load: Callable[..., Image.Image], fit: Callable[..., Image.Image], images: Images, items: np.ndarray
+) -> _Chunk:
     chunk = _Chunk(total=np.zeros(images.shape, np.int32))
     for item in items:
         try:
-            image = squash(load(item), images.shape[0])
+            original = load(item)
         except InputError as error:
             chunk.faults.append(str(error))
             continue
+        image = fit(original, images.shape[0])
         raw = image.tobytes()
         chunk.blobs.append(_jpeg(image) if images.compressed else raw)
-        chunk.digests.append(int.from_bytes(hashlib.sha256(raw).digest()[:8]))
+        chunk.digests.append(int.from_bytes(hashlib.sha256(original.tobytes()).digest()[:8]))
         chunk.total += np.frombuffer(raw, np.uint8).reshape(images.shape)
     return chunk
 

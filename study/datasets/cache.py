@@ -43,7 +43,7 @@ class Images:
 
     @cached_property
     def digests(self) -> np.ndarray:
-        """A uint64 for each image that depends on its pixels alone."""
+        """A uint64 for each image that depends on its pixels alone, as they were before resizing."""
         return self._index["digest"]
 
     @property

@@ -9,8 +9,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from study.errors import InputError
 
 MAX_PIXELS = 175_000_000
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM")
+HEIC = (".heic", ".heif")  # listed, so that they are refused and not passed over
+JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
+SUFFIXES = (*JPEG, ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif", ".ppm", ".pgm", *HEIC)
 
 
 def decode(path: Path | str) -> Image.Image:
@@ -25,7 +27,7 @@ def decode(path: Path | str) -> Image.Image:
     except Image.DecompressionBombError:
         cause = f"more than {MAX_PIXELS:,} pixels"
     except UnidentifiedImageError:
-        cause = "not an image"
+        cause = "HEIC is not supported; convert it to JPEG" if str(path).lower().endswith(HEIC) else "not an image"
     except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow's decoders raise all of these
         cause = getattr(error, "strerror", None) or str(error)
     raise InputError(f"{path}: {cause}")

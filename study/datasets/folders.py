@@ -1,12 +1,11 @@
 """A user's own images: class folders, with or without `train`, `val` and `test` above them."""
 
 import os
+import re
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from study.datasets.archives import as_folder
 from study.datasets.builder import Source, cached
@@ -39,8 +38,7 @@ class Folder:
         return [Path(os.fsdecode(name)).as_posix() for name in self.listing.names]
 
     def cache(self, view: View, jobs: int) -> Images:
-        source = Source.from_listing(self.listing)
-        source = replace(source, stamp=f"{source.stamp} {view.interpolation}", load=partial(_load, view, self.root))
+        source = replace(Source.from_listing(self.listing), fit=view.fit, fit_name=f"-centre-{view.interpolation}")
         return cached([source], view.resize, jobs=jobs)[0]
 
     def divide(self, images: Images, parts: tuple[str, ...] = tuple(PARTS)) -> dict[str, Selection]:
@@ -51,7 +49,7 @@ class Folder:
             note(f"{self.root}: left out {leaks.sum()} images that are copies of ones in an earlier part")
         missing = [part for part in parts if part not in part_of[~leaks]]
         for label, name in enumerate(self.classes):
-            # In digest order, which is a shuffle that neither names nor the file system affect.
+            # In digest order, which is a shuffle that neither names, the file system nor the model affect.
             originals = first[(part_of[first] == "train") & (images.labels[first] == label)]
             if len(originals) <= len(missing):
                 raise InputError(
@@ -78,14 +76,18 @@ def innermost(path: Path) -> Path:
 
 def list_folder(path: Path) -> Folder:
     root = innermost(path)
-    places = {part: inner for inner in _with_images(root) for part in PARTS if inner.name.lower() in PARTS[part]}
-    if "train" not in places:
-        places = {"train": root}
+    places = _places(root)
     classes = tuple(inner.name for inner in _with_images(places["train"]))
     if len(classes) < 2:
         loose = "no class folders, only loose images" if any(images_below(root)) else "no images"
         found = f"only one class, {classes[0]}" if classes else loose
         raise InputError(f"{path}: {found}; give a folder that holds a folder of images for each class")
+    below = {tuple(each.name for each in _with_images(innermost(places["train"] / name))) for name in classes}
+    if len(below) == 1 and len(names_below := below.pop()) > 1:
+        raise InputError(
+            f"{path}: each of its folders ({classes[0]}, {classes[1]}...) holds the same folders ({names_below[0]}, "
+            f"{names_below[1]}...), so either could be the classes; give a folder whose own folders are the classes"
+        )
     listings = {}
     for part in filter(places.__contains__, PARTS):
         if loose_images := sum(is_image(entry) and entry.is_file() for entry in visible(places[part])):
@@ -93,19 +95,37 @@ def list_folder(path: Path) -> Folder:
         if _with_images(places[part]):
             listings[part] = list_class_folders(places[part], classes)
     names = [
-        np.char.add(os.fsencode(each.folder.name + os.sep) if each.folder != root else b"", each.names)
+        np.char.add(os.fsencode(f"{each.folder.relative_to(root)}{os.sep}") if each.folder != root else b"", each.names)
         for each in listings.values()
     ]
     labels = np.concatenate([each.labels for each in listings.values()])
-    stamp = repr([(each.folder.name, each.stamp) for each in listings.values()])
+    stamp = repr([(str(each.folder.relative_to(root)), each.stamp) for each in listings.values()])
     given = np.repeat(np.array(list(listings), "U5"), [len(each) for each in names])
     return Folder(root=root, classes=classes, listing=Listing(root, np.concatenate(names), labels, stamp), given=given)
+
+
+def part_named(name: str) -> str | None:
+    """The part that a folder's name means: `Train`, `training_set` and `seg_train` all mean `train`."""
+    words = set(re.findall("[a-z]+", name.lower()))
+    return next((part for part, names in PARTS.items() if words.intersection(names)), None)
+
+
+def _places(root: Path) -> dict[str, Path]:
+    """Each given part's folder of classes. A `train` that holds only images is a class, like `bus` beside it."""
+    inner = {folder: part_named(folder.name) for folder in _with_images(root)}
+    if not any(part == "train" and _with_images(folder) for folder, part in inner.items()):
+        return {"train": root}
+    places: dict[str, Path] = {}
+    for folder, part in inner.items():
+        if part in places:
+            raise InputError(f"{root}: more than one folder could be the {part} images, among them {folder.name}")
+        if part:
+            places[part] = innermost(folder)
+        else:
+            note(f"{folder}: left out, as it is not named train, val or test")
+    return places
 
 
 def _with_images(folder: Path) -> list[Path]:
     inner = (entry for entry in visible(folder) if entry.is_dir() and any(images_below(entry.path)))
     return [Path(entry.path) for entry in sorted(inner, key=lambda entry: entry.name)]
-
-
-def _load(view: View, root: Path, name: bytes) -> Image.Image:
-    return view.load(root / os.fsdecode(name))

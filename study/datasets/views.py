@@ -22,20 +22,19 @@ class View:
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)  # ImageNet's
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
 
-    def load(self, path: Path | str) -> Image.Image:
-        """The central `resize` square of the picture, which leaves a margin for random crops."""
-        image = decode(path)
-        side = min(image.size)
-        left, top = (image.width - side) / 2, (image.height - side) / 2
-        box = left, top, left + side, top + side
-        return image.resize((self.resize, self.resize), Image.Resampling[self.interpolation.upper()], box)
+    def fit(self, image: Image.Image, side: int) -> Image.Image:
+        """The picture's central square. At a `side` of `resize`, that leaves a margin for random crops."""
+        shorter = min(image.size)
+        left, top = (image.width - shorter) / 2, (image.height - shorter) / 2
+        box = left, top, left + shorter, top + shorter
+        return image.resize((side, side), Image.Resampling[self.interpolation.upper()], box)
 
     def load_all(self, paths: Iterable[Path]) -> tuple[list[np.ndarray], list[str]]:
         """The pictures that can be read, and a line for each one that cannot."""
         images, faults = [], []
         for path in paths:
             try:
-                images.append(np.asarray(self.load(path)))
+                images.append(np.asarray(self.fit(decode(path), self.resize)))
             except InputError as error:
                 faults.append(str(error))
         return images, faults

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from study.errors import InputError
 from study.files import replacing
 from study.findings import findings, table1, with_gaps
 from study.plots.comparison import comparison
@@ -12,13 +13,14 @@ from study.plots.figure2 import figure2
 from study.plots.figure3 import figure3
 from study.plots.gap import gap
 from study.plots.reduced import reduced
-from study.plots.report import report
+from study.plots.report import STUDY_TITLE, report
 from study.plots.style import dataset_of, save, theme
-from study.plots.sweep import sweep_products
+from study.plots.sweep import SWEEP_TITLE, sweep_products
 from study.results import read_results
 from study.sweeps.answer import choices
 from study.tables import write_table
 
+TITLES = STUDY_TITLE.encode(), SWEEP_TITLE.encode()
 FIGURES = {"figure2": figure2, "figure3": figure3, "gap": gap, "reduced": reduced, "comparison": comparison}
 
 
@@ -28,6 +30,8 @@ def figures(results: Path, out: Path) -> pd.DataFrame:
     Returns a study's findings, or a sweep's choices.
     """
     rows = read_results(results)
+    if (page := out / "report.md").exists() and not page.read_bytes().startswith(TITLES):
+        raise InputError(f"--out {out}: holds a report.md that this command did not write; choose another")
     if rows["split"].eq("sweep").all():
         sweep_products(options := choices(rows, results), out, dataset_of(rows))
         return options

@@ -9,6 +9,7 @@ from study.plots import markdown
 from study.plots.style import dataset_of, notice
 from study.results import is_dissimilar
 
+STUDY_TITLE = "# How transferable are the features?"
 CAPTIONS = {
     "figure2": "Figure 2. Transfer between random halves of the classes",
     "figure3": "Figure 3. Transfer between dissimilar tasks, and from random weights",
@@ -22,7 +23,7 @@ CAPTIONS = {
 def report(nets: pd.DataFrame, found: pd.DataFrame, boost: pd.DataFrame, drawn: Sequence[str]) -> str:
     """The page, from the nets with their gaps, the findings, Table 1 and the names of the figures beside it."""
     blocks = [
-        "# How transferable are the features?",
+        STUDY_TITLE,
         _opening(nets),
         *_section("Findings", _findings(found)),
         *_section("Where features turn specific", _transitions(nets)),

@@ -12,6 +12,7 @@ from study.plots.style import INK, MARKS, base_line, page, points, save, theme
 from study.sweeps.advice import CONFIDENCE
 from study.sweeps.answer import largest, recommended, sentence
 
+SWEEP_TITLE = "# Which layers to keep, freeze or fine-tune"
 ACCURACY = "Validation accuracy (%)"
 LABELS = {
     "base": "from scratch",
@@ -100,7 +101,7 @@ def _stage_ticks(table: pd.DataFrame) -> dict[str, list]:
 
 
 def _report(table: pd.DataFrame, drawn: dict[str, str]) -> str:
-    blocks = ["# Which layers to keep, freeze or fine-tune", f"**{markdown.plain(sentence(largest(table)))}**"]
+    blocks = [SWEEP_TITLE, f"**{markdown.plain(sentence(largest(table)))}**"]
     blocks += [f"![{caption}]({name}.png)" for name, caption in drawn.items()]
     header = ["Choice", "Validation (%)", f"{CONFIDENCE:.0%} interval", "Points behind the best, at most", "Cost"]
     for size, rows in table.groupby("size"):

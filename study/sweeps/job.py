@@ -128,7 +128,7 @@ class Sweep:
 
         earlier = ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
         if (out / ledger.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
-            ledger.set_aside(out)
+            ledger.set_aside(out, ledger.SWEEP_PRODUCTS)
         write_results(table.astype({"test_images": "Int64"}), out / ledger.TABLE)
         model.save(out / "model")
         write_table(self._split(), out / "split.csv")

@@ -60,8 +60,10 @@ def test_donors_that_are_gone_are_trained_again_when_needed(tmp_path):
 def test_other_settings_reuse_nothing_and_lose_nothing(tmp_path):
     train(quick_study(tmp_path))
     (tmp_path / "report.md").write_text("of six steps")
+    (tmp_path / "model").write_text("mine")
     first = scores(tmp_path)
     _, trained = train(quick_study(tmp_path, preset=quick_preset(steps=3)))
+    assert (tmp_path / "model").read_text() == "mine"
     assert len(trained) == 6
     assert set(scores(tmp_path)["iterations"]) == {3}
     [earlier] = (tmp_path / "earlier").iterdir()

@@ -140,4 +140,4 @@ def test_a_view_takes_the_centre_and_keeps_shapes(tmp_path):
     wide = np.zeros((20, 60, 3), np.uint8)
     wide[:, 15:45] = 255
     Image.fromarray(wide).save(tmp_path / "wide.png")
-    assert np.asarray(View(size=8, resize=10).load(tmp_path / "wide.png")).min() == 255
+    assert np.min(View(size=8, resize=10).load_all([tmp_path / "wide.png"])[0]) == 255

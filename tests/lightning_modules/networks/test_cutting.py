@@ -117,3 +117,13 @@ def test_an_untrained_copy_keeps_nothing_and_changes_nothing():
     assert not any(torch.equal(tensor, before[key]) for key, tensor in fresh.state_dict().items())
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
     assert repr(OwnModel(model)) == repr(OwnModel(Handmade()))
+
+
+def test_an_edit_inside_a_block_makes_another_model():
+    def model(scale, forward):
+        block = type("Block", (nn.Linear,), {"forward": forward})(4, 4)
+        block.scale = scale
+        return repr(OwnModel(nn.Sequential(block, nn.Linear(4, 2))))
+
+    edits = [(1.0, lambda self, x: x.relu()), (0.1, lambda self, x: x.relu()), (1.0, lambda self, x: x.tanh())]
+    assert len({model(*edit) for edit in edits}) == 3

@@ -10,6 +10,7 @@ from study.datasets.batches import Batches, TaskData, TrainingBatches
 from study.datasets.catalogue import open_dataset
 from study.datasets.tasks import Task
 from study.presets import PAPER, SAMPLE
+from study.workers import open_workers
 from tests import trees
 
 CPU = torch.device("cpu")
@@ -58,14 +59,19 @@ def test_resident_images_give_the_same_batches(task):
     torch.testing.assert_close(streamed, resident)
 
 
-def test_two_spawned_decoders_give_the_same_batches(tmp_path):
+def test_a_workers_two_spawned_decoders_give_the_same_batches(tmp_path):
     dataset = open_dataset("imagenet", trees.ilsvrc(tmp_path), 256, 1)
     task = Task.of_classes(dataset, dataset.classes, split="whole", name="all")
     recipe = replace(PAPER.recipe.lasting(5), batch_size=4)
-    here, spawned = (TaskData(task, recipe, "order", CPU, 2, decoders).train_dataloader() for decoders in (0, 2))
-    assert (len(spawned), spawned.num_workers, spawned.multiprocessing_context.get_start_method()) == (3, 2, "spawn")
-    for first, second in zip(here, spawned, strict=True):
-        torch.testing.assert_close(first, second)
+
+    def batches(decoders):
+        loader = TaskData(task, recipe, "order", CPU, 2, decoders).train_dataloader()
+        return loader.num_workers, [(draw.pixels.numpy(), draw.corners.numpy()) for draw in loader]
+
+    with open_workers(1) as workers:
+        decoders, spawned = workers.submit(batches, 2).result(timeout=200)
+    assert (decoders, len(spawned)) == (2, 3)
+    np.testing.assert_equal(spawned, batches(0)[1])
 
 
 def test_the_papers_pixels_stay_on_their_scale_less_the_mean_image(tmp_path):

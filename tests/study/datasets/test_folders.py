@@ -68,3 +68,41 @@ def test_what_cannot_be_learnt_from_gets_one_line(tmp_path, classes, cause):
         image.unlink()
     with pytest.raises(InputError, match=f"{tmp_path.name}: {cause}"):
         divided(tmp_path)
+
+
+def test_every_model_gets_the_same_split_and_its_own_cache(tmp_path):
+    folder = list_folder(class_folders(tmp_path))
+    views = [View(resize=8), View(resize=8, interpolation="bicubic"), View(resize=12)]
+    caches = [folder.cache(view, jobs=1) for view in views]
+    assert len({tuple(folder.divide(images)["test"].indices) for images in caches}) == 1
+    assert len({images.read(np.arange(2)).tobytes() for images in caches}) == 3
+
+
+@pytest.mark.parametrize(
+    ("train", "test"), [("training_set", "test_set"), ("seg_train/seg_train", "seg_test/seg_test")]
+)
+def test_parts_as_kaggle_names_them(tmp_path, train, test):
+    class_folders(tmp_path / train, ["cats", "dogs"])
+    class_folders(tmp_path / test, ["cats", "dogs"], count=1, first=50)
+    assert divided(tmp_path)["test"] == [(f"{test}/{name}/50.png", name) for name in ("cats", "dogs")]
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    assert list_folder(class_folders(tmp_path, ["bus", "test_tube", "train"])).classes == ("bus", "test_tube", "train")
+
+
+def test_domains_are_not_taken_for_classes(tmp_path):
+    for domain in ("amazon", "webcam"):
+        class_folders(tmp_path / domain / "images")
+    with pytest.raises(InputError, match="either could be the classes"):
+        list_folder(tmp_path)
+
+
+def test_no_photo_is_dropped_in_silence(tmp_path):
+    class_folders(tmp_path, "ab", count=3)
+    for image in list(tmp_path.glob("b/*")):
+        image.rename(image.with_suffix(".jfif"))
+    assert sum(map(len, divided(tmp_path).values())) == 6
+    (tmp_path / "a/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(InputError, match=r"phone\.HEIC: HEIC is not supported"):
+        divided(tmp_path)

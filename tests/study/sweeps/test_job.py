@@ -69,6 +69,9 @@ def test_from_a_weights_file_to_predictions_and_the_documented_snippet(tmp_path,
 
     study.figures(out / "results.csv", tmp_path / "again")
     assert (tmp_path / "again/report.md").read_bytes() == (out / "report.md").read_bytes()
+    (tmp_path / "again/report.md").write_text("# My notes")
+    with pytest.raises(study.InputError, match="did not write"):
+        study.figures(out / "results.csv", tmp_path / "again")
 
 
 def test_an_own_module_at_several_sizes(tmp_path, photos, in_process):
@@ -104,7 +107,7 @@ def test_broken_images_are_all_named_and_no_file_of_the_users_is_replaced(tmp_pa
     options = {"model": own_model(), "size": 16, "epochs": 1, "out": tmp_path / "out"}
     (tmp_path / "out").mkdir()
     (tmp_path / "out/model").write_text("mine")
-    with pytest.raises(study.InputError, match="holds a model that transferability did not write"):
+    with pytest.raises(study.InputError, match="holds a model that this command did not write"):
         study.sweep(photos, **options)
     for name in ("1/3.png", "2/4.png"):
         (photos / name).write_bytes(b"")
