@@ -1,0 +1,1 @@
+"""Mapping-based transfer: move the domains together, then classify."""

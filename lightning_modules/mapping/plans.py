@@ -1,0 +1,93 @@
+"""Transport plans, on POT's solvers. Courty, Flamary, Tuia and Rakotomamonjy 2017, "Optimal Transport for Domain
+Adaptation".
+
+A plan P >= 0 has row sums `a` and column sums `b`, and minimises <P, cost> + reg sum(P log P) + eta Omega(P).
+All is float64. POT only warns when it fails, so each plan is checked here.
+"""
+
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+import ot
+from numpy import ndarray
+from scipy.sparse import csr_array
+
+ROUNDS = 10  # of the class-regularised plans
+STEPS = 200  # of Sinkhorn, at the first try
+MOST_STEPS = 20_000
+TOLERANCE = 1e-4  # of the marginals' total error, at which Sinkhorn stops
+WORST_ERROR = 0.01  # past which a plan is refused
+
+
+def exact(a: ndarray, b: ndarray, cost: ndarray) -> ndarray:
+    cost = cost - cost.mean(1, keepdims=True)  # the same plan, but the simplex starts nearer to it
+    cost -= cost.mean(0)
+    cost -= cost.min()
+    return _checked(ot.emd(a, b, cost, numItermax=sys.maxsize), a, b)
+
+
+def sinkhorn(a: ndarray, b: ndarray, cost: ndarray, reg: float) -> ndarray:
+    """By plain scaling where floating point allows it, and otherwise with the scales absorbed into logarithms."""
+    if not (a.all() and b.all()):
+        plan, held = np.zeros_like(cost), np.ix_(a > 0, b > 0)
+        plan[held] = sinkhorn(a[a > 0], b[b > 0], cost[held], reg)
+        return plan
+    cost = cost - cost.min(1, keepdims=True)  # the same plan, but no row or column of exp(-cost / reg) is all zero
+    cost -= cost.min(0)
+    with warnings.catch_warnings(action="ignore"):
+        plan = ot.sinkhorn(a, b, cost, reg, numItermax=STEPS, stopThr=TOLERANCE / len(b) ** 0.5)
+        if not _error(plan, a, b) <= WORST_ERROR:
+            enough = WORST_ERROR / 4 / len(b) ** 0.5
+            plan = ot.sinkhorn(a, b, cost, reg, "sinkhorn_stabilized", numItermax=MOST_STEPS, stopThr=enough)
+    return _checked(plan, a, b)
+
+
+def lpl1(a: ndarray, b: ndarray, cost: ndarray, reg: float, eta: float, labels: ndarray) -> ndarray:
+    """Omega sums, over target rows and source classes, the root of the mass between them. Solved by its tangents."""
+    members, plan = _members(labels), sinkhorn(a, b, cost, reg)
+    for _ in range(ROUNDS - 1):
+        tangent = (eta / 2 / np.sqrt(members @ plan + 1e-3))[labels]
+        plan = sinkhorn(a, b, np.add(tangent, cost, out=tangent), reg)
+    return plan
+
+
+def group_lasso(a: ndarray, b: ndarray, cost: ndarray, reg: float, eta: float, labels: ndarray) -> ndarray:
+    """Omega sums, over target rows and source classes, the length of the plan between them. Conditional gradient."""
+    members = _members(labels)
+
+    def lengths(plan: ndarray) -> ndarray:
+        return np.sqrt(members @ np.square(plan))
+
+    def line_search(objective: Any, plan: ndarray, step: ndarray, slope: ndarray, value: float, _: Any) -> Any:
+        return ot.optim.line_search_armijo(objective, plan, step, slope, value, alpha_min=0, alpha_max=1)
+
+    plan = ot.optim.generic_conditional_gradient(
+        a,
+        b,
+        cost,
+        f=lambda plan: lengths(plan).sum(),
+        df=lambda plan: plan / lengths(plan).clip(min=1e-12)[labels],
+        reg1=eta,
+        reg2=None,
+        lp_solver=lambda a, b, slope: (sinkhorn(a, b, slope, reg), {}),
+        line_search=line_search,
+        numItermax=ROUNDS,
+    )
+    return _checked(plan, a, b)
+
+
+def _members(labels: ndarray) -> csr_array:
+    """(classes, rows): multiplying by it sums over each class."""
+    return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+
+
+def _error(plan: ndarray, a: ndarray, b: ndarray) -> float:
+    return np.abs(plan.sum(1) - a).sum() + np.abs(plan.sum(0) - b).sum()
+
+
+def _checked(plan: ndarray, a: ndarray, b: ndarray) -> ndarray:
+    if not _error(plan, a, b) <= WORST_ERROR:
+        raise ValueError("the transport plan did not converge; raise reg")
+    return plan

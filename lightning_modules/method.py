@@ -1,0 +1,105 @@
+"""What every transfer method is given, and what it promises."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import torch
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+Input = Literal["features", "images", "text"]
+
+
+class Domains(NamedTuple):
+    """All that a method may learn from. Labels are class numbers. Those that score the target are never in here."""
+
+    source: Tensor
+    source_labels: Tensor
+    target: Tensor
+    labelled: Tensor | None = None  # further rows of the target's domain, whose labels may be used
+    labels: Tensor | None = None
+
+    def check(self) -> None:
+        for name, rows in (("source", self.source), ("target", self.target), ("labelled target", self.labelled)):
+            if rows is None:
+                continue
+            if not len(rows):
+                raise ValueError(f"the {name} has no rows")
+            if rows.shape[1:] != self.source.shape[1:]:
+                raise ValueError(f"the {name} has {rows[0].numel()} features, the source {self.source[0].numel()}")
+            if not rows.sum().isfinite():
+                raise ValueError(f"the {name} holds a NaN or an infinity")
+
+    def target_examples(self) -> tuple[Tensor, Tensor]:
+        """The labelled target rows and their labels, for a method that cannot do without."""
+        if self.labelled is None or self.labels is None:
+            raise ValueError("needs some labelled rows of the target")
+        return self.labelled, self.labels
+
+
+class Method(LightningModule):
+    """`Trainer(max_epochs=1).fit(method, method.batches(domains))`, then `method(rows)` scores the target's classes.
+
+    After `classes`, a method takes only settings: plain values with defaults. They and its state dict restore it.
+    Input that it cannot work with is a `ValueError`.
+    """
+
+    inputs: ClassVar[tuple[Input, ...]] = ("features",)  # what it can learn from, best first
+    needs_target_labels: ClassVar[bool] = False
+    accelerator: ClassVar[str] = "cpu"
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.save_hyperparameters(logger=False)
+        self.classes = classes
+        self.remarks: list[str] = []  # what the user should know of this fit
+        self.tables: dict[str, dict[str, Sequence]] = {}  # what it found on the way, as columns, by title
+
+    def batches(self, domains: Any) -> DataLoader:
+        """One epoch that holds all of the training."""
+        raise NotImplementedError
+
+    def embedded(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor] | None:
+        """Rows of both domains as the classifier sees them, if the method moves them."""
+        return None
+
+    def predict_step(self, batch: Any) -> Tensor:
+        """Takes rows, or a `TensorDataset`'s batch with the rows first."""
+        return self(batch[0] if isinstance(batch, list | tuple) and isinstance(batch[0], Tensor) else batch)
+
+
+def fit(method: Method, domains: Any) -> Method:
+    """Fit on one device, with no logs, checkpoints or tips. Returns the method, ready to predict."""
+    with _quiet(), torch.random.fork_rng(devices=[]):
+        alone = LightningEnvironment()  # even inside a SLURM job
+        trainer = Trainer(accelerator=method.accelerator, devices=1, max_epochs=1, barebones=True, plugins=[alone])
+        trainer.fit(method, method.batches(domains))
+    return method.eval().requires_grad_(False)
+
+
+def require_choice(setting: str, value: object, *choices: object) -> None:
+    if value not in choices:
+        raise ValueError(f"{setting} must be {' or '.join(map(str, choices))}, not {value!r}")
+
+
+def require_above(bound: float, kind: type = float, /, **settings: object) -> None:
+    for setting, value in settings.items():
+        if not (isinstance(value, int | float) and isinstance(value, kind | int) and value > bound):
+            raise ValueError(f"{setting} must be a {'whole ' * (kind is int)}number above {bound}, not {value!r}")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            yield
+    finally:
+        logging.disable(before)

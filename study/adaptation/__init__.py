@@ -1,0 +1,1 @@
+"""The jobs on a user's own source and target: `adapt`, its `predict`, and `rank-sources`."""

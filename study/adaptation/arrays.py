@@ -1,0 +1,98 @@
+"""Features and labels from a NumPy or MATLAB file."""
+
+import math
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from pymatreader import read_mat
+from scipy.sparse import issparse
+
+from study.adaptation.domain import Domain
+from study.errors import InputError
+
+FEATURE_NAMES = ("x", "features", "fts", "feas", "fea", "data", "images")
+LABEL_NAMES = ("label", "labels", "class", "y", "target", "gnd")
+MAX_BYTES = 16_000_000_000
+
+
+def read_arrays(path: Path, label: str | None) -> Domain:
+    """The file's matrix, and its vector of one label a row if it has one. Images in it are flattened."""
+    arrays = _load_mat(path) if path.suffix.lower() == ".mat" else _load_npz(path)
+    vectors = [name for name, array in arrays.items() if array.size > 1 and array.size in array.shape]
+    matrices = [name for name, array in arrays.items() if array.ndim > 1 and array.dtype.kind in "biuf"]
+    matrices = [name for name in matrices if name not in vectors] or matrices
+    if not (found := _choose(matrices, FEATURE_NAMES)):
+        held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
+        raise InputError(f"{path}: holds {held}; it needs one matrix of features, or one named X")
+    rows = arrays.pop(found)
+
+    fitting = [name for name in vectors if name in arrays and arrays[name].size == len(rows)]
+    chosen = _choose([name for name in arrays if name in fitting or name.lower() in LABEL_NAMES], (label, *LABEL_NAMES))
+    if label in arrays:
+        chosen = label
+    labels = _labels(arrays[chosen], f"{path}, {chosen}") if chosen else None
+    if labels and len(labels) != len(rows):
+        if len(labels) != rows.shape[-1]:
+            raise InputError(f"{path}: {found} has {len(rows)} rows, but {chosen} has {len(labels)}")
+        rows = np.moveaxis(rows, -1, 0)  # MATLAB's habit: a sample in each column
+    if not rows.size:
+        raise InputError(f"{path}: {found} is empty")
+    rows = rows.reshape(len(rows), -1)
+    if rows.dtype.kind == "f" and not -1e30 < float(rows.min()) <= float(rows.max()) < 1e30:
+        row, column = np.argwhere(~(np.abs(rows) < np.float64(1e30)))[0]
+        raise InputError(f"{path}, {found}[{row}, {column}]: {rows[row, column]} is not a usable number")
+    return Domain(path, np.ascontiguousarray(rows, np.float32), labels)
+
+
+def _choose(names: list[str], likely: tuple[str | None, ...]) -> str | None:
+    named = (name for wanted in likely for name in names if name.lower() == wanted)
+    return next(named, names[0] if len(names) == 1 else None)
+
+
+def _labels(array: np.ndarray, where: str) -> list[str]:
+    array = np.atleast_1d(array.squeeze())
+    if array.ndim == 2 and array.dtype.kind in "biuf" and np.isin(array, (0, 1)).all() and (array.sum(1) == 1).all():
+        array = array.argmax(1)
+    if array.ndim != 1:
+        raise InputError(f"{where}: has the shape {array.shape}, not one label for each row")
+    if array.dtype.kind == "f":
+        return ["" if math.isnan(value) else str(value).removesuffix(".0") for value in array]
+    return [value.decode(errors="replace") if isinstance(value, bytes) else str(value).strip() for value in array]
+
+
+def _load_npz(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(path) as packed:
+            _require_room(path, sum(member.file_size for member in packed.infolist()))
+        with np.load(path, allow_pickle=False) as arrays:
+            return {name: np.asarray(array) for name, array in arrays.items()}
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy each have their own
+        cause = "holds Python objects, so it was not opened" if "pickle" in str(error) else "is not a whole .npz file"
+        raise InputError(f"{path}: {cause}") from None
+
+
+def _load_mat(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            variables = read_mat(path)
+    except PermissionError:
+        raise
+    except Exception:  # SciPy's and h5py's readers fail in many ways
+        raise InputError(f"{path}: is not a whole MATLAB file") from None
+    arrays = {}
+    for name, value in variables.items():
+        if issparse(value):
+            _require_room(path, 8 * math.prod(value.shape))
+            arrays[name] = value.toarray()
+        elif isinstance(value, np.ndarray) or (isinstance(value, list) and all(map(np.isscalar, value))):
+            arrays[name] = np.asarray(value)
+    return {name: array for name, array in arrays.items() if not name.startswith("__")}
+
+
+def _require_room(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path}: unpacks to {size / 1e9:.0f} GB, and the limit is {MAX_BYTES / 1e9:.0f} GB")

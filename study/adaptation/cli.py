@@ -1,0 +1,100 @@
+"""The command line of `adapt`, `rank-sources` and `benchmark`: arguments only."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lightning_modules.registry import OURS
+from study.adaptation import commands
+from study.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMS = "CSV, TSV, .npz, .mat, or a folder of images or texts"
+
+Target = Annotated[Path, Option(metavar="PATH", help="The data to predict. Any labels in it only score the result.")]
+Label = Annotated[str | None, Option(metavar="NAME", help="The column or array of labels. Default: find it.")]
+Text = Annotated[str | None, Option(metavar="NAME", help="The column of texts. Default: find it.")]
+Model = Annotated[str, Option(metavar="NAME", help="The pretrained network that turns images into features.")]
+Stage = Annotated[str | None, Option(metavar="NAME", help="Where to cut that network. Default: before its head.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+
+
+def adapt(
+    source: Annotated[list[Path], Option(metavar="PATH", help=f"Labelled data: {FORMS}. May be repeated.")],
+    target: Target,
+    out: Out,
+    method: Annotated[str, Option(metavar="NAMES", help=f"All that apply, or some of {', '.join(OURS)}.")] = "all",
+    target_labelled: Annotated[Path | None, Option(metavar="PATH", help="Labelled target rows to learn from.")] = None,
+    label: Label = None,
+    text: Text = None,
+    model: Model = "resnet18",
+    stage: Stage = None,
+    tags: Annotated[Path | None, Option(metavar="FILE", help="For ssftl: item,tag rows, or Wiki10+'s XML.")] = None,
+    classes: Annotated[str | None, Option(metavar="A,B", help="The target's classes. Default: the source's.")] = None,
+    label_tags: Annotated[Path | None, Option(metavar="FILE", help="For ssftl: label,tag rows.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="For each method that has it. May be repeated.")
+    ] = None,
+) -> None:
+    """Try transfer methods on your own source and target, and keep their predictions and models."""
+    table = commands.adapt(
+        source,
+        target,
+        method,
+        out=out,
+        target_labelled=target_labelled,
+        label=label,
+        text=text,
+        model=model,
+        stage=stage,
+        tags=tags,
+        classes=classes,
+        label_tags=label_tags,
+        settings=dict(map(_setting, settings or [])),
+    )
+    _show(table.drop(columns="note").dropna(axis=1, how="all"))
+    print()
+    for name, remark in table.loc[table["note"] != "", ["method", "note"]].itertuples(index=False):
+        print(f"{name}: {remark}")
+    print(f"Predictions and models: {out}")
+
+
+def rank_sources(
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help=f"The candidates: {FORMS}.")],
+    target: Target,
+    label: Label = None,
+    text: Text = None,
+    model: Model = "resnet18",
+    stage: Stage = None,
+) -> None:
+    """Order candidate sources for a target, the most promising first. Needs no labels."""
+    _show(commands.rank_sources(sources, target, label=label, text=text, model=model, stage=stage))
+
+
+def benchmark(
+    name: Annotated[str, Argument(metavar="|".join(commands.BENCHMARKS))],
+    out: Out,
+    data: Annotated[Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md says.")] = None,
+) -> None:
+    """Run the published protocols, and print our means beside the published ones."""
+    _show(commands.benchmark(name, data=data, out=out))
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.lower().partition("="))
+    if not equals:
+        raise InputError(f"--set {text}: expected NAME=VALUE, such as dimensions=20")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def _show(table: DataFrame) -> None:
+    print(table.round(4).to_string(index=False, na_rep=""))

@@ -1,0 +1,124 @@
+"""What each column of a user's table is for. It is decided on the source, and other files must match it by name."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from study.adaptation.domain import Domain, as_texts, counts_rows
+from study.errors import InputError
+from study.tables import numbers, reject
+from study.terminal import note
+
+LABEL_NAMES = ("label", "labels", "class")
+POSSIBLE_LABEL_NAMES = ("target", "category", "y")
+ID_NAME = r"(.*[_.-])?(id|uuid)|#|index|idx|row(_?(num|number|no))?|item|file(_?name)?|path|unnamed:_\d+"
+NUMBER = r"[+-]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?"
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "?")
+MOST_CATEGORIES = 100
+SAMPLED_ROWS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    label: str | None
+    text: str | None
+    numeric: list[str]
+    categories: dict[str, list[str]]  # each becomes a column of 0 or 1 for every value
+    ids: list[str]
+    unused: list[str]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, path: Path, label: str | None, text: str | None, absent: Collection[str]) -> Self:
+        """`label` and `text` are the user's choices. `absent` are the columns that the target lacks."""
+        if _is_data(table.columns):
+            raise InputError(f"{path}: the first row holds numbers; add a row above it that names the columns")
+        label = label or _label(table.drop(columns=text or []), path, absent)
+        rest = table.drop(columns=label or [])
+        roles = {name: _role(name, rest[name]) for name in rest}
+        with_role = {role: [name for name in roles if roles[name] == role] for role in ("id", "number", "category")}
+        prose = [name for name in roles if roles[name] == "prose"]
+        if not text and ("text" in prose or (prose and not with_role["number"])):
+            text = "text" if "text" in prose else max(prose, key=lambda name: rest[name].str.len().sum())
+        numeric, categorical = ([], []) if text else (with_role["number"], with_role["category"])
+        if unused := [name for name in rest if name not in {text, *numeric, *categorical}]:
+            note(f"{path}: not used as features: {', '.join(f'{name} ({roles[name]})' for name in unused)}")
+        if not (text or numeric or categorical):
+            raise InputError(f"{path}: no column holds features")
+        categories = {name: sorted(set(rest[name])) for name in categorical}
+        return cls(label=label, text=text, numeric=numeric, categories=categories, ids=with_role["id"], unused=unused)
+
+    def read(self, table: pd.DataFrame, path: Path, *, labelled: bool) -> Domain:
+        """If `labelled`, no row may lack its label."""
+        features = [self.text] if self.text else [*self.numeric, *self.categories]
+        if missing := [name for name in features if name not in table]:
+            raise InputError(f"{path}: the header has no column {', '.join(missing)}, which the source has")
+        label = next((name for name in (self.label, *LABEL_NAMES) if name in table and name not in features), None)
+        extra = [name for name in table if name not in {label, *features, *self.unused}]
+        if extra:
+            note(f"{path}: not used, as the source has no such column: {', '.join(extra)}")
+        worded = [*([self.text] if self.text else self.categories), *([label] if label and labelled else [])]
+        reject(table[worded], table[worded].eq(""), path, "is not allowed here; fill it in, or remove the row")
+
+        ids = (name for name in (*self.ids, *extra) if name in table and table[name].is_unique)
+        names = next((table[name].tolist() for name in ids if _role(name, table[name]) == "id"), None)
+        rows = as_texts(table[self.text].tolist()) if self.text else self._features(table, path)
+        return Domain(path, rows, table[label].tolist() if label else None, names)
+
+    def _features(self, table: pd.DataFrame, path: Path) -> np.ndarray:
+        cells = table[self.numeric]
+        values = numbers(cells, path)
+        reject(cells, ~(values.abs() < 1e30), path, "is not a usable number; fill it in, or remove the row")
+        marks = [table[name].to_numpy(str)[:, None] == np.array(known) for name, known in self.categories.items()]
+        for name, marked in zip(self.categories, marks, strict=True):
+            for row in table.index[~marked.any(1)][:1]:
+                note(f"{path}, row {row}, column {name}: the source never has {table.at[row, name]!r}")
+        return np.hstack([values.to_numpy(), *marks], dtype=np.float32)
+
+
+def _label(table: pd.DataFrame, path: Path, absent: Collection[str]) -> str | None:
+    """By its name; else the one column of few values that the target lacks, that has a likely name, or is words."""
+    if named := [name for name in table if name in LABEL_NAMES]:
+        if len(named) > 1:
+            raise InputError(f"{path}: the labels could be in {' or '.join(named)}; choose with --label")
+        return named[0]
+    few = [name for name in table if _has_classes(table[name])]
+    for clue in (absent.__contains__, POSSIBLE_LABEL_NAMES.__contains__, lambda name: not _is_numeric(table[name])):
+        if len(found := list(filter(clue, few))) == 1:
+            note(f"{path}: taking the labels from column {found[0]}; name another with --label")
+            return found[0]
+    return None
+
+
+def _has_classes(cells: pd.Series) -> bool:
+    fractions = cells.head(SAMPLED_ROWS).str.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*(?:[eE][+-]?\d+)?")
+    return not fractions.any() and 1 < cells.nunique() <= max(len(cells) / 2, 2)
+
+
+def _role(name: str, cells: pd.Series) -> str:
+    if re.fullmatch(ID_NAME, name):
+        return "id"
+    if _is_numeric(cells):
+        whole = cells.iat[0].isdecimal() and cells.str.fullmatch(r"\d{1,15}").all()
+        return "id" if whole and counts_rows(cells.to_numpy(np.int64)) else "number"
+    distinct = cells.nunique()
+    if name == "text" or (cells.head(SAMPLED_ROWS).str.count(r"\s").mean() >= 2 and distinct > len(cells) / 2):
+        return "prose"
+    if distinct == len(cells):
+        return "id"
+    return "category" if distinct <= MOST_CATEGORIES else "too many values"
+
+
+def _is_numeric(cells: pd.Series) -> bool:
+    """Mostly numbers, so that a stray word among them is reported, and does not make the column a category."""
+    cells = cells.head(SAMPLED_ROWS)
+    filled = cells[~cells.str.lower().isin(MISSING)]
+    return filled.empty or filled.str.fullmatch(NUMBER).mean() > 0.5
+
+
+def _is_data(header: pd.Index) -> bool:
+    return bool(header.str.fullmatch(NUMBER).mean() > 0.5 and not header.str.fullmatch(r"\d+|.*[a-df-z].*").all())

@@ -1,0 +1,63 @@
+"""A fitted method with its preprocessing: what `adapt` saves, and `predict` applies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import torch
+
+from lightning_modules.method import Method
+from lightning_modules.registry import method_class, method_names
+from study.adaptation.domain import Domain
+from study.adaptation.encoding import Encoder, restore_encoder
+from study.adaptation.reader import Reader
+from study.errors import InputError
+
+ROWS_AT_A_TIME = 8192
+
+
+@dataclass(frozen=True)
+class Adapted:
+    name: str
+    method: Method
+    classes: list[str]
+    reader: Reader
+    encoder: Encoder | None
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "kind": "adapted",
+            "method": self.name,
+            "settings": dict(self.method.hparams),
+            "state": dict(self.method.state_dict()),
+            "classes": self.classes,
+            "reader": self.reader.state(),
+            "encoder": self.encoder and self.encoder._asdict(),
+        }
+
+    @classmethod
+    def restore(cls, content: dict[str, Any]) -> Self:
+        if (name := content["method"]) not in method_names():
+            raise InputError(f"the model's method, {name}, comes from a package that is not installed")
+        method = method_class(name)(**content["settings"])
+        method.load_state_dict(content["state"])
+        encoder = content["encoder"] and restore_encoder(content["encoder"])
+        return cls(name, method.eval(), content["classes"], Reader.restore(content["reader"]), encoder)
+
+    @torch.no_grad()
+    def predictions(self, domain: Domain) -> pd.DataFrame:
+        """`item, prediction`, then each class's score."""
+        chunks = (domain.rows[start : start + ROWS_AT_A_TIME] for start in range(0, len(domain.rows), ROWS_AT_A_TIME))
+        scores = torch.cat([self.method(self.encoder(rows) if self.encoder else rows.tolist()) for rows in chunks])
+        if not scores.isfinite().all():
+            raise ValueError("its scores are not finite")
+        table = pd.DataFrame({"item": domain.items, "prediction": [self.classes[i] for i in scores.argmax(1).tolist()]})
+        columns = [f"score_{name}" for name in self.classes]
+        return table.join(pd.DataFrame(scores.double().numpy().round(5), columns=columns))
+
+
+def predict(model: dict[str, Any], source: Path) -> pd.DataFrame:
+    """The predictions of a saved model for new data of the target's domain."""
+    adapted = Adapted.restore(model)
+    return adapted.predictions(adapted.reader.read([], source)[1])

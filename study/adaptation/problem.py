@@ -1,0 +1,105 @@
+"""The user's domains, as each kind of method takes them. The labels that score the target stay out of its reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lightning_modules.method import Domains, Method
+from lightning_modules.yardsticks import TargetOnly
+from study.adaptation.domain import Domain, in_order, respelled
+from study.adaptation.encoding import Encoder, encoder_for, in_range_of
+from study.errors import InputError
+from study.terminal import note
+
+if TYPE_CHECKING:
+    from lightning_modules.source_free.ssftl import TextTask
+
+
+class Given(NamedTuple):
+    """One kind of input: what a method is fitted to, and what turns the target's rows into what it predicts from."""
+
+    data: Any
+    encoder: Encoder | None
+
+
+class Problem:
+    def __init__(
+        self,
+        sources: Sequence[Domain],
+        target: np.ndarray,
+        labelled: Domain | None,
+        classes: Sequence[str] | None = None,
+        tags: Path | None = None,
+        label_tags: Path | None = None,
+    ) -> None:
+        self.sources, self.target, self.tags, self.label_tags = sources, target, tags, label_tags
+        self.source_labels = [label for source in sources for label in source.required_labels()]
+        examples = labelled.required_labels() if labelled else []
+        known = in_order(self.source_labels)
+        self.classes = list(classes or in_order([*known, *respelled(examples, known)]))
+        if len(self.classes) < 2:
+            raise InputError(f"{sources[0].path}: every row is labelled {self.classes[0]}; it needs two classes")
+        self.examples, self.example_labels = labelled.rows if labelled else target[:0], self._numbered(examples)
+        if labelled and (self.example_labels < 0).any():
+            raise InputError(f"{labelled.path}: {examples[int(self.example_labels.argmin())]} is not one of --classes")
+        self.shared = self._numbered(self.source_labels) >= 0  # the source's rows of the target's classes
+
+    def obstacle(self, method: type[Method]) -> str | None:
+        """Why the method does not apply, if it does not."""
+        if method.needs_target_labels and not len(self.examples):
+            return "needs --target-labelled"
+        if "features" in method.inputs:
+            lacking = set(self.classes) - set(respelled(self.source_labels, self.classes))
+            if self.shared.any() or issubclass(method, TargetOnly):
+                lacking -= {self.classes[label] for label in self.example_labels}
+            return f"needs source rows of {', '.join(in_order(list(lacking)))}" if lacking else None
+        if "text" not in method.inputs or not self.sources[0].is_text:
+            return f"needs {' or '.join(method.inputs)}"
+        return None if self.tags else "needs --tags and --classes"
+
+    def given(self, method: type[Method]) -> Given:
+        return self.features if "features" in method.inputs else Given(self.text_task, None)
+
+    @cached_property
+    def features(self) -> Given:
+        parts = [in_range_of(source.rows, self.target) for source in self.sources]
+        if any(part is not source.rows for part, source in zip(parts, self.sources, strict=True)):
+            note("The source and the target look like pixels of different ranges, so the source gets the target's")
+        source, labels = parts[0] if len(parts) == 1 else np.concatenate(parts), self._numbered(self.source_labels)
+        if not self.shared.any():  # only target-only applies
+            source, labels = self.examples, self.example_labels
+        elif not self.shared.all():
+            source, labels = source[self.shared], labels[self.shared]
+        encode = encoder_for(source, self.target)
+        domains = Domains(encode(source), torch.from_numpy(labels), encode(self.target))
+        if len(self.examples):
+            examples = encode(in_range_of(self.examples, self.target))
+            domains = domains._replace(labelled=examples, labels=torch.from_numpy(self.example_labels))
+        return Given(domains, encode)
+
+    @cached_property
+    def text_task(self) -> TextTask:
+        from lightning_modules.source_free.ssftl import TextTask
+        from study.adaptation.tagging import open_bank, read_label_tags, read_tag_space
+
+        assert self.tags
+        space, tags_of = read_tag_space(self.tags), read_label_tags(self.label_tags) if self.label_tags else {}
+        source_classes = sorted(set(self.source_labels))
+        try:
+            places = space.prototypes([*source_classes, *self.classes], tags_of)
+        except ValueError as error:
+            raise InputError(f"{self.tags}: {error}; give their tags with --label-tags") from None
+        bank = open_bank([text for source in self.sources for text in source.rows], self.source_labels)
+        source_places, target_places = np.split(places, [len(source_classes)])
+        examples = self.examples.tolist(), self.example_labels.tolist()
+        return TextTask(bank, source_places, self.classes, target_places, self.target.tolist(), *examples)
+
+    def _numbered(self, labels: Sequence[str]) -> np.ndarray:
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        return np.array([numbers.get(label, -1) for label in respelled(labels, self.classes)], np.int64)

@@ -1,0 +1,129 @@
+"""Reads tables, arrays, images and texts into domains whose columns agree."""
+
+import gzip
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from study.adaptation.documents import documents_below, read_documents
+from study.adaptation.domain import Domain, counts_rows
+from study.adaptation.layout import Layout
+from study.datasets.archives import as_folder
+from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
+from study.datasets.listing import images_below
+from study.errors import InputError
+from study.files import place_for, replacing
+from study.tables import read_table
+from study.terminal import note
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".csv.gz", ".tsv.gz")
+ARRAY_SUFFIXES = (".npz", ".mat")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+MAX_TABLE_BYTES = 1_000_000_000
+
+
+@dataclass(kw_only=True)
+class Reader:
+    """The user's choices, and what the source settled. It is saved with a model, so new data is read the same way."""
+
+    label: str | None = None
+    text: str | None = None
+    model: str = "resnet18"
+    stage: str | None = None
+    layout: Layout | None = None
+    counters: list[int] = field(default_factory=list)  # the columns of an array that only number its rows
+    form: str | None = None
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return replace(cls(**state), layout=state["layout"] and Layout(**state["layout"]))
+
+    def read(self, sources: Sequence[Path], target: Path, *, labelled: bool = True) -> tuple[list[Domain], Domain]:
+        """The sources, in which every row needs a label if `labelled`, and the target."""
+        tables = {path: self._table(path) for path in (*sources, target) if path.name.lower().endswith(TABLE_SUFFIXES)}
+        if tables and not self.layout:
+            path, table = next(iter(tables.items()))
+            self.layout = self._layout(table, path, set(table) - set(tables.get(target, table)))
+        domains = [self._domain(path, tables.get(path), labelled) for path in sources]
+        return domains, self._domain(target, tables.get(target), labelled=False)
+
+    def _domain(self, path: Path, table: pd.DataFrame | None, labelled: bool) -> Domain:
+        if table is not None and self.layout:
+            foreign = self.layout.text and self.layout.text not in table  # corpora rarely share their column names
+            layout = self._layout(table, path, set()) if foreign else self.layout
+            domain = layout.read(table, path, labelled=labelled)
+        else:
+            domain = self._arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else self._folder(path)
+        if labelled and "" in (labels := domain.required_labels()):
+            raise InputError(f"{path}: item {domain.items[labels.index('')]} has no label")
+        form = "text" if domain.is_text else f"{domain.rows.shape[1]} features"
+        if form != (self.form or form):
+            raise InputError(f"{path}: holds {form}, but the source holds {self.form}")
+        self.form = form
+        return domain
+
+    def _layout(self, table: pd.DataFrame, path: Path, absent: set[str]) -> Layout:
+        label, text = (name if name in table else None for name in (self.label, self.text))
+        for option, name, found in (("--label", self.label, label), ("--text", self.text, text)):
+            if name and not found and not self.form:
+                raise InputError(f"{path}: no column named {name}, as {option} says")
+        return Layout.of(table, path, label, text, absent)
+
+    def _table(self, path: Path) -> pd.DataFrame:
+        plain = _gunzipped(path) if path.suffix.lower() == ".gz" else path
+        if plain.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path}: a table may be up to {MAX_TABLE_BYTES / 1e9:g} GB; save it as .npz")
+        if (table := read_table(plain)).empty:
+            raise InputError(f"{path}: there are no rows under the header")
+        self.label, self.text = (name and _column(table, name) for name in (self.label, self.text))
+        return table
+
+    def _arrays(self, path: Path) -> Domain:
+        from study.adaptation.arrays import read_arrays
+
+        domain = read_arrays(path, self.label)
+        if not self.form and not self.layout:
+            suspects = (domain.rows[:100] % 1 == 0).all(0) & (domain.rows[0] != domain.rows[-1])
+            self.counters = [int(column) for column in suspects.nonzero()[0] if counts_rows(domain.rows[:, column])]
+            if self.counters:
+                note(f"{path}: not used as features, as they number the rows: columns {self.counters}")
+        kept = [column for column in range(domain.rows.shape[1]) if column not in self.counters]
+        return replace(domain, rows=domain.rows[:, kept]) if self.counters else domain
+
+    def _folder(self, path: Path) -> Domain:
+        if path.is_file() and not path.name.lower().endswith(ARCHIVE_SUFFIXES + IMAGE_SUFFIXES):
+            raise InputError(f"{path}: not a kind of file that can be read; give .csv, .tsv, .npz, .mat or a folder")
+        if path.is_dir() or path.name.lower().endswith(ARCHIVE_SUFFIXES):
+            folder = as_folder(path)
+            files = list(documents_below(folder))
+            if len(files) > len(list(islice(images_below(folder), len(files)))):
+                return read_documents(path, folder, files)
+            if not any(images_below(folder)):
+                raise InputError(f"{path}: no images or text files in it")
+        from study.image_features import image_features
+
+        images = image_features(path, self.model, self.stage)
+        return Domain(path, images.features, images.labels, images.items)
+
+
+def _column(table: pd.DataFrame, name: str) -> str:
+    """The table's spelling of a column's name."""
+    return next((column for column in table if column == "_".join(name.lower().split())), name)
+
+
+def _gunzipped(path: Path) -> Path:
+    plain = place_for("unpacked", path) / path.stem
+    try:
+        with gzip.open(path) as packed, replacing(plain) as draft:
+            draft.write_bytes(packed.read(MAX_TABLE_BYTES + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: is not a whole gzip file") from None
+    return plain

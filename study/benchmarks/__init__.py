@@ -1,0 +1,1 @@
+"""The published protocols of the transfer methods."""
