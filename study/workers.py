@@ -36,6 +36,9 @@ class Workers(Protocol):
     def check_access(self, dataset: Dataset, store: Store | None) -> None:
         """Raise `InputError` unless every worker sees the images and the store."""
 
+    def close(self) -> None:
+        """Give back what the workers hold. It is safe to call this twice."""
+
 
 class LocalWorkers:
     """Long-lived processes, started on first use. Each is a pool of its own, so one crash takes down no other."""
@@ -61,8 +64,8 @@ class LocalWorkers:
         """These workers see what this process sees."""
 
     def close(self) -> None:
-        for processes in self._pools.values():
-            processes.shutdown(kill_workers=True)
+        while self._pools:
+            self._pools.popitem()[1].shutdown(kill_workers=True)
 
     def _environment(self, slot: int) -> dict[str, str]:
         environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

@@ -68,6 +68,9 @@ class InProcess:
     def check_access(self, dataset, store):
         pass
 
+    def close(self):
+        pass
+
 
 def train(grid):
     """Run a study without its figures. Returns the failures, and the runs that were trained."""

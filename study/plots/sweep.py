@@ -49,7 +49,7 @@ def _curves(table: pd.DataFrame) -> Figure:
             by_stage.vlines(x, 100 * rows["low"], 100 * rows["high"], color=INK, linewidth=0.6, zorder=1.8)
             points(by_cost, 100 * rows["cost"], accuracy, treatment, LABELS[treatment])
     for row in table[table["treatment"].eq("AnB")].itertuples():
-        place = {"xytext": (0, -12), "textcoords": "offset points", "ha": "center"}
+        place = {"xytext": (0, -15), "textcoords": "offset points", "ha": "center"}
         by_cost.annotate(row.stage, (100 * row.cost, 100 * row.top1), fontsize=7, **place)
     _ring(by_stage, pick["n"] + SIDESTEP.get(pick["treatment"], 0), 100 * pick["top1"])
     _ring(by_cost, 100 * pick["cost"], 100 * pick["top1"])
@@ -57,11 +57,11 @@ def _curves(table: pd.DataFrame) -> Figure:
     title = f"{pick['network']}, with {CONFIDENCE:.0%} intervals"
     by_stage.set(title=title, xlabel="Last stage taken from the donor", ylabel=ACCURACY)
     by_stage.set_xticks(**_stage_ticks(table), rotation=20, ha="right")
-    by_stage.legend()
+    by_stage.legend(labelspacing=0.8)
     by_cost.set(title="Accuracy against cost", ylabel=ACCURACY, xlim=(25, 105))
     by_cost.set_xlabel("Arithmetic of a training step (% of training every layer)")
     by_cost.margins(y=0.12)
-    by_cost.legend()
+    by_cost.legend(labelspacing=0.8)
     return figure
 
 

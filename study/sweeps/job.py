@@ -27,10 +27,10 @@ from study.tables import write_table
 from study.terminal import note
 from study.workers import Workers
 
-BATCH_SIZE = 32
+BATCH_SIZE = 16
 # The steps are the least that a run takes; it takes more if it needs them for the epochs.
-GIVEN_DONOR = Solver(steps=120, adam=True, rate=1e-3, copied_rate=0.2, head_rate=3, weight_decay=0.01), 2
-TRAINED_DONOR = Solver(steps=300, adam=True, rate=1e-3, head_rate=3, weight_decay=0.05), 10
+GIVEN_DONOR = Solver(steps=200, adam=True, rate=1e-3, copied_rate=0.2, head_rate=3, weight_decay=0.01), 2
+TRAINED_DONOR = Solver(steps=600, adam=True, rate=1e-3, head_rate=3, weight_decay=0.05), 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +68,7 @@ class Sweep:
         ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
         with store.leased():
             failures = self.train(store, out, workers)
+            workers.close()  # before this process loads a model of its own
             done = [run for run in self.runs if run not in failures]
             if any(run.keep for run in done):
                 self._publish(done, store, out)
