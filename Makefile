@@ -33,7 +33,7 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev $(if $(filter methods,$(CASE)),.venv/peers/installed)
 	@$(BIN)/python -m tests.speed.$(CASE) $(DATA_OPTION) --out "$(or $(OUT),out/bench)" $(ARGS)
 
 splits: .venv/installed
@@ -44,6 +44,13 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable . >&2
+	@touch $@
+
+# The peers live apart: adapt brings TensorFlow, which POT would then import in every run of ours.
+.venv/peers/installed: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv .venv/peers
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["bench"])' \
+		| xargs .venv/peers/bin/pip install >&2
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip

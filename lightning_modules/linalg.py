@@ -1,14 +1,23 @@
 """Distances, samples and principal directions. Rows are samples."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import numpy as np
 import scipy.linalg
 import torch
 from scipy.sparse.linalg import ArpackError, eigsh
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 CELLS_IN_CACHE = 1 << 19
+PRODUCTS_WORTH_THREADS = 5e9
+
+_pools = ThreadpoolController()
+
+
+def threads_for(products: float) -> AbstractContextManager:
+    """Keeps NumPy and SciPy to one thread for small work. Their idle threads spin, and take the cores from torch's."""
+    return _pools.limit(limits=1, user_api="blas") if products < PRODUCTS_WORTH_THREADS else nullcontext()
 
 
 def squared_distances(a: Tensor, b: Tensor) -> Tensor:
@@ -24,7 +33,8 @@ def nearest(rows: Tensor, among: Tensor) -> Tensor:
     a, b = (rows - centre).numpy(force=True), (among - centre).numpy(force=True)  # NumPy's argmin is much faster
     a, b = np.c_[a, np.ones_like(a[:, 0])], np.c_[-b, np.square(b).sum(1) / 2]  # one product: |b|^2 / 2 - a.b
     step = max(CELLS_IN_CACHE // len(b), min(b.shape[1], 512))
-    return torch.from_numpy(np.concatenate([(a[at : at + step] @ b.T).argmin(1) for at in range(0, len(a), step)]))
+    with threads_for(a.size * len(b)):
+        return torch.from_numpy(np.concatenate([(a[at : at + step] @ b.T).argmin(1) for at in range(0, len(a), step)]))
 
 
 def sample(rows: Tensor, most: int) -> Tensor:
@@ -45,10 +55,12 @@ def radius(centred: Tensor) -> Tensor:
 def principal_directions(rows: Tensor, count: int) -> Tensor:
     """The top `count` directions of PCA, as orthonormal columns in float64, each with its largest entry positive."""
     centred = (rows - rows.mean(0)).numpy()  # NumPy, unlike torch, computes only one triangle of X'X
-    if len(rows) >= rows.shape[1]:
-        directions = _top_eigenvectors(centred.T @ centred, count)
-    else:
-        directions = centred.T @ _top_eigenvectors(centred @ centred.T, count)
+    tall = len(rows) >= rows.shape[1]
+    with threads_for(centred.size * min(centred.shape)):
+        gram = centred.T @ centred if tall else centred @ centred.T
+    with threads_for(0):  # the solver goes back and forth between NumPy's threads and SciPy's
+        vectors = _top_eigenvectors(gram, count)
+        directions = vectors if tall else centred.T @ vectors
     return oriented(torch.linalg.qr(torch.from_numpy(directions.astype(float))).Q)
 
 

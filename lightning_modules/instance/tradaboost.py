@@ -24,20 +24,20 @@ class Round(NamedTuple):
 
 
 def boost(
-    domains: Domains, classes: int, rounds: int, corrected: bool = True, balanced: bool = True
+    domains: Domains, classes: int, rounds: int, corrected: bool = True, even_start: bool = True
 ) -> Iterator[Round]:
     """Fit a logistic learner, then shrink the source rows that it misses and grow the target rows that it misses.
 
     Source: w *= 1 / (1 + sqrt(2 ln(n_s) / rounds)). Target: w *= (1 - error)(K - 1) / error, whose log is the vote.
     If `corrected`, the source's weights also grow as the target's total did (Al-Stouhi and Reddy 2011).
-    If `balanced`, the target starts with half of the weight. The paper does neither.
+    If `even_start`, the target starts with half of the weight. The paper does neither.
     """
     examples, their_labels = domains.target_examples()
     labels, sources = torch.cat([domains.source_labels, their_labels]), len(domains.source)
     learner = Logistic(torch.cat([domains.source, examples]), labels, classes)
     shrink = 1 / (1 + math.sqrt(2 * math.log(sources) / rounds))
     weights = torch.ones(len(labels), dtype=torch.float64)
-    if balanced:
+    if even_start:
         weights[sources:] = max(sources / len(examples), 1)
     for _ in range(rounds):
         coefficients, biases = learner.fit(weights)
@@ -60,15 +60,15 @@ class TrAdaBoost(ClosedForm):
     biases: Tensor
     votes: Tensor
 
-    def __init__(self, classes: int, rounds: int = 20, corrected: bool = True, balanced: bool = True) -> None:
+    def __init__(self, classes: int, rounds: int = 20, corrected: bool = True, even_start: bool = True) -> None:
         super().__init__(classes)
         require_above(0, int, rounds=rounds)
         require_choice("corrected", corrected, True, False)
-        require_choice("balanced", balanced, True, False)
-        self.rounds, self.corrected, self.balanced = rounds, corrected, balanced
+        require_choice("even_start", even_start, True, False)
+        self.rounds, self.corrected, self.even_start = rounds, corrected, even_start
 
     def solve(self, domains: Domains) -> None:
-        rounds = list(boost(domains, self.classes, self.rounds, self.corrected, self.balanced))
+        rounds = list(boost(domains, self.classes, self.rounds, self.corrected, self.even_start))
         voters = [each for each in rounds[math.ceil(self.rounds / 2) - 1 :] if each.vote]
         if not voters:
             self.remarks.append("no late round beat chance on the labelled target rows, so the best round decides")

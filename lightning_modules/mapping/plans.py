@@ -22,8 +22,14 @@ WORST_ERROR = 0.01  # past which a plan is refused
 
 
 def exact(a: ndarray, b: ndarray, cost: ndarray) -> ndarray:
-    cost = cost - cost.mean(1, keepdims=True)  # the same plan, but the simplex starts nearer to it
-    cost -= cost.mean(0)
+    """By the network simplex. Rough prices from Sinkhorn come off the cost first: the same plan, in half the time."""
+    cost = _reduced(cost)
+    reg = cost.mean() / 80 or 1.0
+    with warnings.catch_warnings(action="ignore"):
+        scales = ot.sinkhorn(a, b, cost, reg, numItermax=30, log=True)[1]
+        rows, columns = (reg * np.nan_to_num(np.log(scales[side]), posinf=0, neginf=0) for side in "uv")
+    cost -= rows[:, None]
+    cost -= columns
     cost -= cost.min()
     return _checked(ot.emd(a, b, cost, numItermax=sys.maxsize), a, b)
 
@@ -34,8 +40,7 @@ def sinkhorn(a: ndarray, b: ndarray, cost: ndarray, reg: float) -> ndarray:
         plan, held = np.zeros_like(cost), np.ix_(a > 0, b > 0)
         plan[held] = sinkhorn(a[a > 0], b[b > 0], cost[held], reg)
         return plan
-    cost = cost - cost.min(1, keepdims=True)  # the same plan, but no row or column of exp(-cost / reg) is all zero
-    cost -= cost.min(0)
+    cost = _reduced(cost)
     with warnings.catch_warnings(action="ignore"):
         plan = ot.sinkhorn(a, b, cost, reg, numItermax=STEPS, stopThr=TOLERANCE / len(b) ** 0.5)
         if not _error(plan, a, b) <= WORST_ERROR:
@@ -76,6 +81,12 @@ def group_lasso(a: ndarray, b: ndarray, cost: ndarray, reg: float, eta: float, l
         numItermax=ROUNDS,
     )
     return _checked(plan, a, b)
+
+
+def _reduced(cost: ndarray) -> ndarray:
+    """A cost with the same plans and a zero in each row and column, so that none of exp(-cost / reg) is all zero."""
+    cost = cost - cost.min(1, keepdims=True)
+    return np.subtract(cost, cost.min(0), out=cost)
 
 
 def _members(labels: ndarray) -> csr_array:

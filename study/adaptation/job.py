@@ -85,7 +85,7 @@ class Adaptation:
 
         models.save(self.out / name / "model", adapted.content())
         for title, table in ({"predictions": predictions} | method.tables).items():
-            write_table(pd.DataFrame(table), self.out / name / f"{title}.csv")
+            write_table(pd.DataFrame(table).round(6), self.out / name / f"{title}.csv")
         loss = self.rows.get(YARDSTICKS[0], {}).get("accuracy", np.nan) - accuracy
         return [f"worse than source-only, by {100 * loss:.2g} points"] * (loss > 0) + method.remarks
 

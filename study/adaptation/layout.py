@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from study.adaptation.domain import Domain, as_texts, counts_rows
+from study.adaptation.domain import FEWEST_COUNTED_ROWS, Domain, as_texts, counts_rows
 from study.errors import InputError
 from study.tables import numbers, reject
 from study.terminal import note
@@ -40,17 +40,22 @@ class Layout:
         label = label or _label(table.drop(columns=text or []), path, absent)
         rest = table.drop(columns=label or [])
         roles = {name: _role(name, rest[name]) for name in rest}
-        with_role = {role: [name for name in roles if roles[name] == role] for role in ("id", "number", "category")}
-        prose = [name for name in roles if roles[name] == "prose"]
-        if not text and ("text" in prose or (prose and not with_role["number"])):
+
+        def having(*wanted: str) -> list[str]:
+            return [name for name, role in roles.items() if role in wanted]
+
+        prose = having("prose")
+        if not text and ("text" in prose or (prose and not having("number"))):
             text = "text" if "text" in prose else max(prose, key=lambda name: rest[name].str.len().sum())
-        numeric, categorical = ([], []) if text else (with_role["number"], with_role["category"])
+        numeric, categorical = ([], []) if text else (having("number", "serial"), having("category"))
         if unused := [name for name in rest if name not in {text, *numeric, *categorical}]:
             note(f"{path}: not used as features: {', '.join(f'{name} ({roles[name]})' for name in unused)}")
+        if not text and having("serial"):
+            note(f"{path}: used as features, though like ids they never repeat: {', '.join(having('serial'))}")
         if not (text or numeric or categorical):
             raise InputError(f"{path}: no column holds features")
         categories = {name: sorted(set(rest[name])) for name in categorical}
-        return cls(label=label, text=text, numeric=numeric, categories=categories, ids=with_role["id"], unused=unused)
+        return cls(label=label, text=text, numeric=numeric, categories=categories, ids=having("id"), unused=unused)
 
     def read(self, table: pd.DataFrame, path: Path, *, labelled: bool) -> Domain:
         """If `labelled`, no row may lack its label."""
@@ -104,7 +109,9 @@ def _role(name: str, cells: pd.Series) -> str:
         return "id"
     if _is_numeric(cells):
         whole = cells.iat[0].isdecimal() and cells.str.fullmatch(r"\d{1,15}").all()
-        return "id" if whole and counts_rows(cells.to_numpy(np.int64)) else "number"
+        if not (whole and cells.is_unique and len(cells) >= FEWEST_COUNTED_ROWS):
+            return "number"
+        return "id" if name.endswith("id") or counts_rows(cells.to_numpy(np.int64)) else "serial"
     distinct = cells.nunique()
     if name == "text" or (cells.head(SAMPLED_ROWS).str.count(r"\s").mean() >= 2 and distinct > len(cells) / 2):
         return "prose"

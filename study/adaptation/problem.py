@@ -20,6 +20,8 @@ from study.terminal import note
 if TYPE_CHECKING:
     from lightning_modules.source_free.ssftl import TextTask
 
+FEW_CLASSES = 20
+
 
 class Given(NamedTuple):
     """One kind of input: what a method is fitted to, and what turns the target's rows into what it predicts from."""
@@ -42,6 +44,8 @@ class Problem:
         self.source_labels = [label for source in sources for label in source.required_labels()]
         examples = labelled.required_labels() if labelled else []
         known = in_order(self.source_labels)
+        if len(known) > max(len(self.source_labels) / 2, FEW_CLASSES):
+            raise InputError(f"{sources[0].path}: its {len(known):,} labels hardly repeat, so they are not classes")
         self.classes = list(classes or in_order([*known, *respelled(examples, known)]))
         if len(self.classes) < 2:
             raise InputError(f"{sources[0].path}: every row is labelled {self.classes[0]}; it needs two classes")

@@ -16,7 +16,7 @@ from study.datasets.archives import as_folder
 from study.errors import InputError
 from study.terminal import progress
 
-PUBLISHED: dict[tuple[str, str], float] = {}  # the paper's sources were Wikipedia's categories, so its means differ
+PUBLISHED: dict[tuple[str, str], float] = {}  # there are none for these sources and tasks
 LABEL_TAGS = Path(__file__).with_name("label_tags.csv")
 UNLABELLED = 300  # of each class; they are also the scored rows
 LABELS = (0, 3, 10)

@@ -14,7 +14,7 @@ def with_wrong_target_labels():
 
 def test_after_a_round_its_learner_is_at_chance_on_the_target():
     given = with_wrong_target_labels()
-    first = next(boost(given, 3, 20, balanced=False))
+    first = next(boost(given, 3, 20, even_start=False))
     missed = (given.labelled @ first.coefficients.T + first.biases).argmax(1) != given.labels
     target = first.weights[len(given.source) :]
     assert float(target[missed].sum() / target.sum()) == pytest.approx(1 - 1 / 3)

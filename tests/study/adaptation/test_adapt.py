@@ -124,6 +124,7 @@ def test_one_failure_stops_no_other_method_and_is_raised_if_it_was_asked_for(mon
         ("tca", {"settings": {"mu": 0}}, "for tca, mu must be a number above 0"),
         ("tca", {"target": table(names=("a", "b", "c"))}, "t.csv: its labels, such as a, are none"),
         ("tca", {"source": SOURCE.assign(label="cat")}, "s.csv: every row is labelled cat"),
+        ("tca", {"label": "x"}, "s.csv: its 60 labels hardly repeat"),
     ],
 )
 def test_a_bad_request_is_refused_before_anything_is_written(method, options, cause):

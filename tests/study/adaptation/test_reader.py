@@ -65,6 +65,12 @@ def test_an_id_is_no_feature_and_names_the_items(read, name, values, capsys):
     assert f"not used as features: {name.lower()}" in capsys.readouterr().err
 
 
+def test_whole_numbers_that_never_repeat_are_an_id_by_their_name_or_else_pointed_out(read, capsys):
+    frame = TABLE.assign(CustomerId=np.arange(60) * 7 % 101, price=np.arange(60) * 9 % 101)
+    assert read(frame, frame)[0].rows.shape == (60, 4)
+    assert "like ids they never repeat: price" in capsys.readouterr().err
+
+
 def test_an_arrays_row_numbers_are_no_feature(tmp_path, capsys):
     np.savez(path := tmp_path / "rows.npz", X=np.c_[np.arange(60), ROWS])
     np.testing.assert_array_equal(alone(path).rows, ROWS)
