@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from lightning_modules.registry import method_names
 from study import options
+from study.commands import Location, _existing, _path
 from study.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Location = str | Path
 
 BENCHMARKS = {"office-caltech": "study.benchmarks.office_caltech", "text": "study.benchmarks.text"}
 
@@ -46,8 +45,8 @@ def adapt(
         raise InputError("--classes: name two or more, with commas between them")
     if (tags or "ssftl" in asked) and not (tags and classes):
         raise InputError("--method ssftl: needs both --tags and --classes")
-    sources, goal, folder = _all_existing("--source", source), _existing(target), Path(out).expanduser()
-    labelled, tags, label_tags = (_existing(path) if path else None for path in (target_labelled, tags, label_tags))
+    sources, goal, folder = _all_existing("--source", source), _existing(target), _path(out)
+    labelled, tags, label_tags = (_existing(path) for path in (target_labelled, tags, label_tags))
 
     from study.adaptation.job import Adaptation, earlier_results
     from study.adaptation.problem import Problem
@@ -89,7 +88,7 @@ def benchmark(name: str, *, data: Location | None = None, out: Location) -> Data
     folder = _existing(data)
     from study.benchmarks.report import run
 
-    return run(import_module(BENCHMARKS[name]), folder, Path(out).expanduser())
+    return run(import_module(BENCHMARKS[name]), folder, _path(out))
 
 
 def _listed(option: str, words: str | Sequence[str]) -> list[str]:
@@ -97,12 +96,6 @@ def _listed(option: str, words: str | Sequence[str]) -> list[str]:
     if not any(parts):
         raise InputError(f"{option}: give at least one")
     return list(dict.fromkeys(filter(None, parts)))
-
-
-def _existing(location: Location) -> Path:
-    if not (path := Path(location).expanduser()).exists():
-        raise InputError(f"{location}: no such file or folder")
-    return path
 
 
 def _all_existing(option: str, locations: Location | Sequence[Location]) -> list[Path]:
@@ -113,5 +106,5 @@ def _all_existing(option: str, locations: Location | Sequence[Location]) -> list
 
 def _network(model: str) -> str:
     """A saved model by its whole path, so that `predict` finds it from any folder."""
-    path = Path(model).expanduser()
+    path = _path(model)
     return str(path.absolute()) if path.is_file() else model

@@ -18,7 +18,9 @@ LABEL_NAMES = ("label", "labels", "class")
 POSSIBLE_LABEL_NAMES = ("target", "category", "y")
 ID_NAME = r"(.*[_.-])?(id|uuid)|#|index|idx|row(_?(num|number|no))?|item|file(_?name)?|path|unnamed:_\d+"
 NUMBER = r"[+-]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?"
-MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "?")
+NO_LABEL = ("", "nan", "#n/a", "?")
+MISSING = (*NO_LABEL, "na", "n/a", "null")  # among words, these may be classes
+REMEDY = "fill it in, or remove the row"
 MOST_CATEGORIES = 100
 SAMPLED_ROWS = 1000
 
@@ -66,18 +68,21 @@ class Layout:
         extra = [name for name in table if name not in {label, *features, *self.unused}]
         if extra:
             note(f"{path}: not used, as the source has no such column: {', '.join(extra)}")
-        worded = [*([self.text] if self.text else self.categories), *([label] if label and labelled else [])]
-        reject(table[worded], table[worded].eq(""), path, "is not allowed here; fill it in, or remove the row")
+        worded = table[[self.text] if self.text else list(self.categories)]
+        reject(worded, worded.eq(""), path, f"is not allowed here; {REMEDY}")
+        labels = _labels(table[label]) if label else None
+        if labels is not None and labelled:
+            reject(table[[label]], labels.eq(""), path, f"is not a label; {REMEDY}")
 
         ids = (name for name in (*self.ids, *extra) if name in table and table[name].is_unique)
         names = next((table[name].tolist() for name in ids if _role(name, table[name]) == "id"), None)
         rows = as_texts(table[self.text].tolist()) if self.text else self._features(table, path)
-        return Domain(path, rows, table[label].tolist() if label else None, names)
+        return Domain(path, rows, None if labels is None else labels.tolist(), names)
 
     def _features(self, table: pd.DataFrame, path: Path) -> np.ndarray:
         cells = table[self.numeric]
         values = numbers(cells, path)
-        reject(cells, ~(values.abs() < 1e30), path, "is not a usable number; fill it in, or remove the row")
+        reject(cells, ~(values.abs() < 1e30), path, f"is not a usable number; {REMEDY}")
         marks = [table[name].to_numpy(str)[:, None] == np.array(known) for name, known in self.categories.items()]
         for name, marked in zip(self.categories, marks, strict=True):
             for row in table.index[~marked.any(1)][:1]:
@@ -97,6 +102,10 @@ def _label(table: pd.DataFrame, path: Path, absent: Collection[str]) -> str | No
             note(f"{path}: taking the labels from column {found[0]}; name another with --label")
             return found[0]
     return None
+
+
+def _labels(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.lower().isin(MISSING if _is_numeric(cells) else NO_LABEL), "")
 
 
 def _has_classes(cells: pd.Series) -> bool:

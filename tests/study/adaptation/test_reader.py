@@ -77,12 +77,18 @@ def test_an_arrays_row_numbers_are_no_feature(tmp_path, capsys):
     assert "number the rows" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("column", "cell"), [("y", ""), ("y", "NaN"), ("y", "1.2x"), ("y", "1e99"), ("label", "")])
+@pytest.mark.parametrize(
+    ("column", "cell"), [("y", ""), ("y", "NaN"), ("y", "1.2x"), ("y", "1e99"), ("label", ""), ("label", "NaN")]
+)
 def test_a_bad_cell_is_named_by_file_row_and_column(read, column, cell):
     broken = TABLE.astype(object)
     broken.loc[3, column] = cell
     with pytest.raises(InputError, match=rf"source.csv, row 5, column {column}: "):
         read(broken)
+
+
+def test_a_target_may_mark_rows_as_unlabelled_but_na_is_a_word(read):
+    assert read(target=table(names=("NA", "EU", "?")))[1].labels[:3] == ["NA", "EU", ""]
 
 
 def test_the_label_column_is_found_or_named(read):
