@@ -9,6 +9,7 @@ from torch import Tensor
 
 from lightning_modules.networks.cutting import CannotCutError, cut
 from study import models, published
+from study.datasets.decode import SUFFIXES
 from study.datasets.folders import innermost, part_named
 from study.errors import InputError
 from study.inference import ImageModel, list_images, outputs
@@ -25,7 +26,7 @@ def image_features(
     folder: Path, model: str = "resnet18", stage: str | None = None, jobs: int | None = None
 ) -> ImageFeatures:
     """The pooled output of `stage` (default: the last before the head). `model` is a name, or a saved image model."""
-    root, items = list_images(innermost(folder))
+    root, items = list_images(folder if folder.name.lower().endswith(SUFFIXES) else innermost(folder))
     if Path(model).is_file():
         saved = ImageModel.restore(models.load(Path(model)), Path(model))
         module, view = saved.module, saved.view

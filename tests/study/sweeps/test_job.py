@@ -66,6 +66,7 @@ def test_from_a_weights_file_to_predictions_and_the_documented_snippet(tmp_path,
 
     features = image_features(photos, str(out / "model"), stage="layer2")
     assert (features.features.shape, features.labels) == ((40, 48), [name for name in CLASSES for _ in range(10)])
+    assert image_features(photos / "2/0.png", str(out / "model")).items == ["0.png"]
 
     study.figures(out / "results.csv", tmp_path / "again")
     assert (tmp_path / "again/report.md").read_bytes() == (out / "report.md").read_bytes()
