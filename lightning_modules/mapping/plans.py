@@ -2,36 +2,43 @@
 Adaptation".
 
 A plan P >= 0 has row sums `a` and column sums `b`, and minimises <P, cost> + reg sum(P log P) + eta Omega(P).
-All is float64. POT only warns when it fails, so each plan is checked here.
+Plans are float64. POT only warns when it fails, so each plan is checked here.
 """
 
 import sys
 import warnings
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import ot
 from numpy import ndarray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
+SHORTLIST = 10  # pairs for each row of either domain, at the first try of the exact plan
 ROUNDS = 10  # of the class-regularised plans
 STEPS = 200  # of Sinkhorn, at the first try
 MOST_STEPS = 20_000
 TOLERANCE = 1e-4  # of the marginals' total error, at which Sinkhorn stops
 WORST_ERROR = 0.01  # past which a plan is refused
 
+Plan = TypeVar("Plan", ndarray, csr_array)
 
-def exact(a: ndarray, b: ndarray, cost: ndarray) -> ndarray:
-    """By the network simplex. Rough prices from Sinkhorn come off the cost first: the same plan, in half the time."""
-    cost = _reduced(cost)
-    reg = cost.mean() / 80 or 1.0
-    with warnings.catch_warnings(action="ignore"):
-        scales = ot.sinkhorn(a, b, cost, reg, numItermax=30, log=True)[1]
-        rows, columns = (reg * np.nan_to_num(np.log(scales[side]), posinf=0, neginf=0) for side in "uv")
-    cost -= rows[:, None]
-    cost -= columns
-    cost -= cost.min()
-    return _checked(ot.emd(a, b, cost, numItermax=sys.maxsize), a, b)
+
+def exact(a: ndarray, b: ndarray, cost: ndarray) -> csr_array:
+    """By the network simplex on a shortlist of pairs, which grows until its prices prove the plan best among all."""
+    slack = _rough_slack(a, b, cost)
+    listed = np.zeros(cost.shape, bool)
+    listed[ot.emd_1d(a.cumsum(), b.cumsum(), a, b, dense=False).nonzero()] = True  # so a plan exists
+    share, rounding = SHORTLIST * sum(cost.shape) / cost.size, 1e-12 * cost.max()
+    while True:
+        listed |= slack < np.quantile(slack[:: len(slack) // 100 + 1], share) if share < 1 else True
+        pairs = np.unravel_index(np.flatnonzero(listed), cost.shape)
+        plan, prices = ot.emd(a, b, coo_array((cost[pairs], pairs), cost.shape), numItermax=sys.maxsize, log=True)
+        slack = cost - prices["u"][:, None]
+        slack -= prices["v"]
+        if not ((slack < -rounding) & ~listed).any():
+            return _checked(csr_array(plan), a, b)
+        share *= 2
 
 
 def sinkhorn(a: ndarray, b: ndarray, cost: ndarray, reg: float) -> ndarray:
@@ -83,6 +90,18 @@ def group_lasso(a: ndarray, b: ndarray, cost: ndarray, reg: float, eta: float, l
     return _checked(plan, a, b)
 
 
+def _rough_slack(a: ndarray, b: ndarray, cost: ndarray) -> ndarray:
+    """The cost less the prices from a few steps of Sinkhorn, in float32. The best plan's pairs come out low."""
+    slack = _reduced(cost).astype(np.float32)
+    slack /= slack.mean() / 40 or 1
+    slack.clip(max=60, out=slack)  # exp(-60) still fits
+    with warnings.catch_warnings(action="ignore"):
+        scales = ot.sinkhorn(a.astype(np.float32), b.astype(np.float32), slack, 1.0, numItermax=30, log=True)[1]
+        rows, columns = (np.nan_to_num(np.log(scales[side]), posinf=0, neginf=0) for side in "uv")
+    slack -= rows[:, None]
+    return np.subtract(slack, columns, out=slack)
+
+
 def _reduced(cost: ndarray) -> ndarray:
     """A cost with the same plans and a zero in each row and column, so that none of exp(-cost / reg) is all zero."""
     cost = cost - cost.min(1, keepdims=True)
@@ -94,11 +113,11 @@ def _members(labels: ndarray) -> csr_array:
     return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-def _error(plan: ndarray, a: ndarray, b: ndarray) -> float:
+def _error(plan: Plan, a: ndarray, b: ndarray) -> float:
     return np.abs(plan.sum(1) - a).sum() + np.abs(plan.sum(0) - b).sum()
 
 
-def _checked(plan: ndarray, a: ndarray, b: ndarray) -> ndarray:
+def _checked(plan: Plan, a: ndarray, b: ndarray) -> Plan:
     if not _error(plan, a, b) <= WORST_ERROR:
         raise ValueError("the transport plan did not converge; raise reg")
     return plan

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from numpy import ndarray
+from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import euclidean_distances
 from torch import Tensor
 
@@ -38,7 +39,7 @@ class Transport(Aligner):
         require_choice("scale", scale, "median", "max")
         self.scale = scale
 
-    def plan(self, a: ndarray, b: ndarray, cost: ndarray, labels: ndarray) -> ndarray:
+    def plan(self, a: ndarray, b: ndarray, cost: ndarray, labels: ndarray) -> ndarray | csr_array:
         raise NotImplementedError
 
     def align(self, domains: Domains) -> Tensor:
@@ -68,14 +69,14 @@ class Transport(Aligner):
         cost /= (cost.max() if self.scale == "max" else np.median(cost[:: len(cost) // 200 + 1])) or cost.max() or 1
         a, b = (np.full(count, 1 / count) for count in cost.shape)
         plan = self.plan(a, b, cost, labels.numpy())
-        return torch.from_numpy(plan @ target.double().numpy() / plan.sum(1, keepdims=True)).to(target.dtype)
+        return torch.from_numpy(plan @ target.double().numpy() / plan.sum(1)[:, None]).to(target.dtype)
 
 
 class ExactTransport(Transport):
     def __init__(self, classes: int, scale: str = "median", classifier: str = "linear") -> None:
         super().__init__(classes, scale, classifier)
 
-    def plan(self, a: ndarray, b: ndarray, cost: ndarray, labels: ndarray) -> ndarray:
+    def plan(self, a: ndarray, b: ndarray, cost: ndarray, labels: ndarray) -> csr_array:
         return plans.exact(a, b, cost)
 
 

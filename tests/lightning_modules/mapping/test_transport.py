@@ -35,6 +35,18 @@ def test_exact_plan_is_optimal_where_pots_own_cap_would_cut_it_short():
     assert (plan * problem[2]).sum() == pytest.approx(np.mean(in_order**2))
 
 
+@pytest.mark.parametrize("kind", ["plain", "ties", "outliers", "constant", "one row"])
+def test_the_shortlist_grows_until_the_plan_is_as_good_as_the_dense_solvers(kind, monkeypatch):
+    monkeypatch.setattr(plans, "SHORTLIST", 0.5)
+    source, target = np.split(np.random.default_rng(0).normal(size=(271, 3)), [1 if kind == "one row" else 150])
+    if kind == "outliers":
+        source[:3] *= 1000
+    step = {"ties": 1, "constant": 100}.get(kind, 1e-6)
+    cost = cdist((source / step).round() * step, (target / step).round() * step, "sqeuclidean")
+    a, b = map(ot.unif, cost.shape)
+    assert (plans.exact(a, b, cost) * cost).sum() == pytest.approx(ot.emd2(a, b, cost), rel=1e-10)
+
+
 @pytest.mark.filterwarnings("ignore:Sinkhorn did not converge")
 @pytest.mark.parametrize(
     ("name", "theirs", "eta"), [("lpl1", ot.da.sinkhorn_lpl1_mm, 0.1), ("group-lasso", ot.da.sinkhorn_l1l2_gl, 1.0)]
