@@ -10,6 +10,8 @@ from lightning_modules.classifiers import Linear, NearestNeighbour
 from lightning_modules.method import Domains, Method, require_choice
 from lightning_modules.solution import Solution
 
+FEWEST_A_CLASS = 5
+
 
 class ClosedForm(Solution, Method):
     """Takes all of its data as one batch, solves on the CPU, and keeps the solution in buffers."""
@@ -70,6 +72,8 @@ class Aligner(Classifying):
 
     def solve(self, domains: Domains) -> None:
         rows, labels = self.align(domains), domains.source_labels
+        if len(domains.target) < FEWEST_A_CLASS * self.classes:
+            self.remarks.append(f"under {FEWEST_A_CLASS} target rows a class are too few to align to; see source-only")
         if domains.labelled is not None:
             examples, their_labels = domains.target_examples()
             rows, labels = torch.cat([rows, self.embed_target(examples)]), torch.cat([labels, their_labels])

@@ -1,13 +1,15 @@
 """CSV files, read as people and spreadsheets save them, and written so that a spreadsheet keeps text as text."""
 
 import csv
-import io
+import gzip
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,25 +19,30 @@ from study.files import replacing
 
 SEPARATORS = "\t;,"  # a tie goes to the one least likely to occur inside a cell
 LEADING_ROWS = 100  # where the separator and the header are looked for
+MAX_BYTES = 1_000_000_000
+CHUNK = 1 << 20
 
-FORMULA = re.compile(r"'*[=+\-@]")  # what a spreadsheet would run, behind any apostrophes that already disarm it
+FORMULA = re.compile(r"'*[=+\-@]\s*\S")  # what a spreadsheet would run, behind any apostrophes that disarm it
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
 def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
-    """Read a UTF-8 table. Every cell is text, as written but for stray spaces; `numbers` converts columns.
+    """Read a UTF-8 table, plain or gzipped. Cells are text, as written but for stray spaces; see `numbers`.
 
     The index is the row number that a spreadsheet shows. Columns in `required` are spelled as there,
     the others in lower case with underscores for spaces.
     """
     text = _text(path)
+    csv.field_size_limit(MAX_BYTES)  # a cell may hold a whole document
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
     try:
-        separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
         rows = dict(_rows(text, separator, strict=True))
     except csv.Error as error:
-        raise InputError(f"{path}: not a readable table ({error}); look for a stray quotation mark") from None
+        if separator != "\t" or "\t" not in text:
+            raise InputError(f"{path}: not a readable table ({error}); look for a stray quotation mark") from None
+        rows = dict(_rows(text, separator, quoting=csv.QUOTE_NONE))  # many TSV files give quotation marks no meaning
     if not rows:
         raise InputError(f"{path}: the file is empty")
 
@@ -93,25 +100,37 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 def _text(path: Path) -> str:
     try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            text = "".join(islice(iter(lambda: file.read(CHUNK), ""), MAX_BYTES // CHUNK + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: is not a whole gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path}: a table may be up to {MAX_BYTES / 1e9:g} GB; save the features as .npz")
+    return unicodedata.normalize("NFC", text)
 
 
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, each with its number."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    lines = (line[0] for line in re.finditer(r".+\n?|\n", text))  # a StringIO would copy it, at 4 bytes a letter
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
     for number, row in enumerate(reader, start=1):
         if any(cells := [_restored(cell.strip()) for cell in row]):
             yield number, cells
 
 
-def _regularity(text: str, separator: str) -> int:
-    """How many of the leading rows `separator` cuts into the same number of cells, two or more."""
-    widths = Counter(len(row) for _, row in islice(_rows(text, separator, strict=False), LEADING_ROWS))
-    return max((count for width, count in widths.items() if width > 1), default=0)
+def _regularity(text: str, separator: str) -> tuple[int, int]:
+    """How many of the leading rows `separator` cuts into the same number of cells, and how many it leaves whole.
+
+    Cuts count for nothing if they are the fewer: that is one column, with some punctuation in it.
+    """
+    widths = Counter(len(row) for _, row in islice(_rows(text, separator), LEADING_ROWS))
+    whole = widths.pop(1, 0)
+    cut = max(widths.values(), default=0)
+    return (cut, 0) if cut >= whole else (0, whole)
 
 
 def _header_row(rows: dict[int, list[str]], required: Iterable[str]) -> int:

@@ -3,6 +3,7 @@
 import math
 import warnings
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,44 +12,56 @@ from scipy.sparse import issparse
 
 from study.adaptation.domain import Domain
 from study.errors import InputError
+from study.terminal import note
 
 FEATURE_NAMES = ("x", "features", "fts", "feas", "fea", "data", "images")
 LABEL_NAMES = ("label", "labels", "class", "y", "target", "gnd")
 MAX_BYTES = 16_000_000_000
 
 
-def read_arrays(path: Path, label: str | None) -> Domain:
-    """The file's matrix, and its vector of one label a row if it has one. Images in it are flattened."""
-    arrays = _load_mat(path) if path.suffix.lower() == ".mat" else _load_npz(path)
+def read_arrays(path: Path, label: str | None, features: int | None = None) -> Domain:
+    """The file's matrix, and its vectors of labels and of ids if it has them. Images in it are flattened.
+
+    `features` is how many the source has. With none, this is the source, and must hold any `label` that is named.
+    """
+    matlab = path.suffix.lower() == ".mat"
+    arrays = _load_mat(path) if matlab else _load_npz(path)
     vectors = [name for name, array in arrays.items() if array.size > 1 and array.size in array.shape]
     matrices = [name for name, array in arrays.items() if array.ndim > 1 and array.dtype.kind in "biuf"]
     matrices = [name for name in matrices if name not in vectors] or matrices
-    if not (found := _choose(matrices, FEATURE_NAMES)):
+    if not (found := matrices[0] if len(matrices) == 1 else _named(matrices, FEATURE_NAMES)):
         held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
         raise InputError(f"{path}: holds {held}; it needs one matrix of features, or one named X")
     rows = arrays.pop(found)
 
     fitting = [name for name in vectors if name in arrays and arrays[name].size == len(rows)]
-    chosen = _choose([name for name in arrays if name in fitting or name.lower() in LABEL_NAMES], (label, *LABEL_NAMES))
-    if label in arrays:
-        chosen = label
+    ids = [name for name in fitting if len(np.unique(arrays[name])) == len(rows)]
+    chosen = label if label in arrays else _named(list(arrays), [label.lower()] if label else [])
+    if label and not chosen and not features:
+        raise InputError(f"{path}: no array named {label}, as --label says")
+    chosen = chosen or _named(list(arrays), LABEL_NAMES)
+    if not chosen and len(others := [name for name in fitting if name not in ids]) == 1:
+        chosen = others[0]
+        note(f"{path}: taking the labels from {chosen}; name another array with --label")
     labels = _labels(arrays[chosen], f"{path}, {chosen}") if chosen else None
     if labels and len(labels) != len(rows):
         if len(labels) != rows.shape[-1]:
             raise InputError(f"{path}: {found} has {len(rows)} rows, but {chosen} has {len(labels)}")
-        rows = np.moveaxis(rows, -1, 0)  # MATLAB's habit: a sample in each column
+        rows, ids = np.moveaxis(rows, -1, 0), []  # MATLAB's habit: a sample in each column
+    elif matlab and not labels and math.prod(rows.shape[:-1]) == features != math.prod(rows.shape[1:]):
+        rows, ids = np.moveaxis(rows, -1, 0), []
     if not rows.size:
         raise InputError(f"{path}: {found} is empty")
     rows = rows.reshape(len(rows), -1)
     if rows.dtype.kind == "f" and not -1e30 < float(rows.min()) <= float(rows.max()) < 1e30:
         row, column = np.argwhere(~(np.abs(rows) < np.float64(1e30)))[0]
         raise InputError(f"{path}, {found}[{row}, {column}]: {rows[row, column]} is not a usable number")
-    return Domain(path, np.ascontiguousarray(rows, np.float32), labels)
+    names = (_labels(arrays[name], name) for name in ids if name != chosen and arrays[name].dtype.kind in "iuSU")
+    return Domain(path, np.ascontiguousarray(rows, np.float32), labels, next(names, None))
 
 
-def _choose(names: list[str], likely: tuple[str | None, ...]) -> str | None:
-    named = (name for wanted in likely for name in names if name.lower() == wanted)
-    return next(named, names[0] if len(names) == 1 else None)
+def _named(names: Sequence[str], likely: Sequence[str]) -> str | None:
+    return next((name for wanted in likely for name in names if name.lower() == wanted), None)
 
 
 def _labels(array: np.ndarray, where: str) -> list[str]:

@@ -28,14 +28,24 @@ class Scaler(NamedTuple):
 
     @classmethod
     def of(cls, domains: Sequence[np.ndarray]) -> Self:
-        rows = np.concatenate([sample(torch.from_numpy(each), SAMPLED_ROWS).numpy() for each in domains])
-        ordered, tail = torch.from_numpy(np.sort(rows.T)), int(TAIL * len(rows))
-        flat = ordered[:, tail] == ordered[:, -1 - tail]  # a rare mark: its whole range counts
-        low, high = (torch.where(flat, ordered[:, end], ordered[:, cut]) for end, cut in ((0, tail), (-1, -1 - tail)))
+        parts = [sample(torch.from_numpy(each), SAMPLED_ROWS).numpy() for each in domains]
+        low, _, high = _spread(pooled := np.concatenate(parts))
+        for part in parts:
+            if 1 / TAIL <= len(part) <= 2 * TAIL * len(pooled):  # most of it could lie in a tail, and be clipped flat
+                own_low, median, own_high = _spread(part)
+                low, high = torch.where(median < low, own_low, low), torch.where(median > high, own_high, high)
         return cls((low + high) / 2, torch.where(high > low, high - low, torch.inf))
 
     def __call__(self, rows: np.ndarray) -> Tensor:
         return (torch.from_numpy(rows) - self.middle).div_(self.span).clamp_(-1.5, 1.5)
+
+
+def _spread(rows: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+    """For each column, the start of its middle 90%, its median, and the end."""
+    ordered, tail = torch.from_numpy(np.sort(rows.T)), int(TAIL * len(rows))
+    flat = ordered[:, tail] == ordered[:, -1 - tail]  # a rare mark: its whole range counts
+    low, high = (torch.where(flat, ordered[:, end], ordered[:, cut]) for end, cut in ((0, tail), (-1, -1 - tail)))
+    return low, ordered[:, len(rows) // 2], high
 
 
 class Topics(NamedTuple):

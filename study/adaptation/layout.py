@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from study.adaptation.domain import FEWEST_COUNTED_ROWS, Domain, as_texts, counts_rows
+from study.adaptation.domain import FEWEST_COUNTED_ROWS, Domain, as_texts, counts_rows, respelled
 from study.errors import InputError
 from study.tables import numbers, reject
 from study.terminal import note
@@ -37,11 +37,13 @@ class Layout:
     @classmethod
     def of(cls, table: pd.DataFrame, path: Path, label: str | None, text: str | None, absent: Collection[str]) -> Self:
         """`label` and `text` are the user's choices. `absent` are the columns that the target lacks."""
-        if _is_data(table.columns):
+        if _is_data(table.columns) and not (label or table.columns.isin(LABEL_NAMES).any()):
             raise InputError(f"{path}: the first row holds numbers; add a row above it that names the columns")
         label = label or _label(table.drop(columns=text or []), path, absent)
         rest = table.drop(columns=label or [])
         roles = {name: _role(name, rest[name]) for name in rest}
+        if label:
+            roles |= dict.fromkeys(_copies(table[label], rest), "the labels over again")
 
         def having(*wanted: str) -> list[str]:
             return [name for name, role in roles.items() if role in wanted]
@@ -49,6 +51,9 @@ class Layout:
         prose = having("prose")
         if not text and ("text" in prose or (prose and not having("number"))):
             text = "text" if "text" in prose else max(prose, key=lambda name: rest[name].str.len().sum())
+            headless = label in set(table[label].str.lower()) if label else len(table.columns) == 1
+            if headless and text.count("_") >= 2:
+                raise InputError(f"{path}: the first row holds a text; add a row above it that names the columns")
         numeric, categorical = ([], []) if text else (having("number", "serial"), having("category"))
         if unused := [name for name in rest if name not in {text, *numeric, *categorical}]:
             note(f"{path}: not used as features: {', '.join(f'{name} ({roles[name]})' for name in unused)}")
@@ -83,7 +88,10 @@ class Layout:
         cells = table[self.numeric]
         values = numbers(cells, path)
         reject(cells, ~(values.abs() < 1e30), path, f"is not a usable number; {REMEDY}")
-        marks = [table[name].to_numpy(str)[:, None] == np.array(known) for name, known in self.categories.items()]
+        marks = [
+            np.array(respelled(table[name].tolist(), known))[:, None] == np.array(known)
+            for name, known in self.categories.items()
+        ]
         for name, marked in zip(self.categories, marks, strict=True):
             for row in table.index[~marked.any(1)][:1]:
                 note(f"{path}, row {row}, column {name}: the source never has {table.at[row, name]!r}")
@@ -91,17 +99,33 @@ class Layout:
 
 
 def _label(table: pd.DataFrame, path: Path, absent: Collection[str]) -> str | None:
-    """By its name; else the one column of few values that the target lacks, that has a likely name, or is words."""
+    """By its name; else the one column of few values that the target lacks, that has a likely name, or is words.
+
+    Words amid the table, beside other columns of few values, are as likely to be a feature.
+    """
     if named := [name for name in table if name in LABEL_NAMES]:
         if len(named) > 1:
             raise InputError(f"{path}: the labels could be in {' or '.join(named)}; choose with --label")
         return named[0]
     few = [name for name in table if _has_classes(table[name])]
-    for clue in (absent.__contains__, POSSIBLE_LABEL_NAMES.__contains__, lambda name: not _is_numeric(table[name])):
-        if len(found := list(filter(clue, few))) == 1:
+    words = [name for name in few if not _is_numeric(table[name])]
+    columns = [name for name in table if not re.fullmatch(ID_NAME, name)]
+    if len(words) == 1 < len(few) and words[0] in columns[1:-1]:
+        words = []
+    for clue in (absent, POSSIBLE_LABEL_NAMES, words):
+        if len(found := [name for name in few if name in clue]) == 1:
             note(f"{path}: taking the labels from column {found[0]}; name another with --label")
             return found[0]
     return None
+
+
+def _copies(labels: pd.Series, others: pd.DataFrame) -> list[str]:
+    """The columns that are the labels in another spelling. As features, they would give the target's labels away."""
+    numbered, classes = pd.factorize(labels)
+    if not 1 < len(classes) <= len(labels) / FEWEST_COUNTED_ROWS:
+        return []
+    suspects = (name for name in others if others[name].head(SAMPLED_ROWS).nunique() <= len(classes))
+    return [name for name in suspects if (pd.factorize(others[name])[0] == numbered).all()]
 
 
 def _labels(cells: pd.Series) -> pd.Series:

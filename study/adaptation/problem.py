@@ -41,7 +41,9 @@ class Problem:
         label_tags: Path | None = None,
     ) -> None:
         self.sources, self.target, self.tags, self.label_tags = sources, target, tags, label_tags
-        self.source_labels = [label for source in sources for label in source.required_labels()]
+        self.source_labels: list[str] = []
+        for source in sources:
+            self.source_labels += respelled(source.required_labels(), in_order(self.source_labels))
         examples = labelled.required_labels() if labelled else []
         known = in_order(self.source_labels)
         if len(known) > max(len(self.source_labels) / 2, FEW_CLASSES):

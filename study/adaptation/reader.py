@@ -1,7 +1,5 @@
 """Reads tables, arrays, images and texts into domains whose columns agree."""
 
-import gzip
-import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
@@ -17,14 +15,12 @@ from study.datasets.archives import as_folder
 from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
 from study.datasets.listing import images_below
 from study.errors import InputError
-from study.files import place_for, replacing
 from study.tables import read_table
 from study.terminal import note
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".csv.gz", ".tsv.gz")
 ARRAY_SUFFIXES = (".npz", ".mat")
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
-MAX_TABLE_BYTES = 1_000_000_000
 
 
 @dataclass(kw_only=True)
@@ -78,10 +74,7 @@ class Reader:
         return Layout.of(table, path, label, text, absent)
 
     def _table(self, path: Path) -> pd.DataFrame:
-        plain = _gunzipped(path) if path.suffix.lower() == ".gz" else path
-        if plain.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path}: a table may be up to {MAX_TABLE_BYTES / 1e9:g} GB; save it as .npz")
-        if (table := read_table(plain)).empty:
+        if (table := read_table(path)).empty:
             raise InputError(f"{path}: there are no rows under the header")
         self.label, self.text = (name and _column(table, name) for name in (self.label, self.text))
         return table
@@ -89,7 +82,8 @@ class Reader:
     def _arrays(self, path: Path) -> Domain:
         from study.adaptation.arrays import read_arrays
 
-        domain = read_arrays(path, self.label)
+        features = int(self.form.split()[0]) + len(self.counters) if self.form and self.form != "text" else None
+        domain = read_arrays(path, self.label, features)
         if not self.form and not self.layout:
             suspects = (domain.rows[:100] % 1 == 0).all(0) & (domain.rows[0] != domain.rows[-1])
             self.counters = [int(column) for column in suspects.nonzero()[0] if counts_rows(domain.rows[:, column])]
@@ -117,13 +111,3 @@ class Reader:
 def _column(table: pd.DataFrame, name: str) -> str:
     """The table's spelling of a column's name."""
     return next((column for column in table if column == "_".join(name.lower().split())), name)
-
-
-def _gunzipped(path: Path) -> Path:
-    plain = place_for("unpacked", path) / path.stem
-    try:
-        with gzip.open(path) as packed, replacing(plain) as draft:
-            draft.write_bytes(packed.read(MAX_TABLE_BYTES + 1))
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path}: is not a whole gzip file") from None
-    return plain

@@ -1,5 +1,7 @@
 """Accuracy on the target, where it has labels."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -14,15 +16,17 @@ class Scorer:
 
     def __init__(self, target: Domain, problem: Problem) -> None:
         self.truth = np.array(respelled(target.labels or [""] * len(target.rows), problem.classes))
-        if strangers := [label for label in in_order(self.truth.tolist()) if label not in problem.classes]:
+        strangers = [label for label in in_order(self.truth.tolist()) if label not in problem.classes]
+        if len(strangers) == 1 and (self.truth == strangers[0]).all():
+            note(f"{target.path}: every row is labelled {strangers[0]}, which is no class, so none is scored")
+            self.truth[:] = ""
+        elif strangers:
             if not np.isin(self.truth, problem.classes).any():
                 raise InputError(f"{target.path}: its labels, such as {strangers[0]}, are none of the source's classes")
             note(f"{target.path}: no method can predict {', '.join(strangers)}, so those rows count as wrong")
-        if len(problem.examples) and self.has_labels:
-            seen, keys = set(_keys(problem.examples)), _keys(target.rows)
-            if seen <= set(keys):
-                note(f"{target.path}: the rows that are also in --target-labelled are not scored")
-                self.truth[[key in seen for key in keys]] = ""
+        if len(problem.examples) and self.has_labels and (learnt := _twins(problem.examples, target.rows)):
+            note(f"{target.path}: {len(learnt):,} of its rows are also in --target-labelled, and are not scored")
+            self.truth[learnt] = ""
 
     @property
     def has_labels(self) -> bool:
@@ -31,6 +35,16 @@ class Scorer:
     def accuracy(self, predictions: pd.Series) -> float:
         scored = self.truth != ""
         return float((predictions.to_numpy(str) == self.truth)[scored].mean()) if scored.any() else np.nan
+
+
+def _twins(examples: np.ndarray, rows: np.ndarray) -> list[int]:
+    """The position in `rows` of each example that is there. One for each, as coarse features repeat by chance."""
+    wanted, found = Counter(_keys(examples)), []
+    for position, key in enumerate(_keys(rows)):
+        if wanted[key]:
+            wanted[key] -= 1
+            found.append(position)
+    return found
 
 
 def _keys(rows: np.ndarray) -> list[int]:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from lightning_modules.source_free.bank import Bank
 from lightning_modules.source_free.tags import TagSpace
 from study import models
-from study.adaptation.reader import ARCHIVE_SUFFIXES
+from study.adaptation.reader import ARCHIVE_SUFFIXES, TABLE_SUFFIXES
 from study.datasets.archives import as_folder
 from study.errors import InputError
 from study.files import cache_folder
@@ -35,7 +35,8 @@ def open_bank(texts: Sequence[str], labels: Sequence[str]) -> Bank:
 
 def read_tag_space(path: Path) -> TagSpace:
     """From a table of `item,tag`, or from Wiki10+'s XML, bare or in its archive."""
-    if path.is_dir() or path.name.lower().endswith(ARCHIVE_SUFFIXES):
+    name = path.name.lower()
+    if path.is_dir() or (name.endswith(ARCHIVE_SUFFIXES) and not name.endswith(TABLE_SUFFIXES)):
         if not (found := sorted(as_folder(path).rglob("[!.]*.xml"))):
             raise InputError(f"{path}: no XML file of tags in it")
         path = found[0]

@@ -1,4 +1,5 @@
 import csv
+import gzip
 
 import pandas as pd
 import pytest
@@ -69,6 +70,35 @@ def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):
     path.write_text("x,y\n0,5,2\n1,5,3\n")
     with pytest.raises(InputError, match="row 2 holds numbers"):
         read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (f"text,n\n{'long ' * 40_000}one,1\n", ["long " * 40_000 + "one"]),
+        ('text\nplain\nthis; that\n"so, then"\n', ["plain", "this; that", "so, then"]),
+        ("text\nplain\nthis\tand that\nmore\n", ["plain", "this\tand that", "more"]),
+        ('text\tn\n"Up" is good\t1\n"never closed\t2\n', ['"Up" is good', '"never closed']),
+    ],
+    ids=["a whole document", "one column with a semicolon", "one column with a tab", "a TSV that does not quote"],
+)
+def test_texts_are_read_as_written(tmp_path, content, texts):
+    (path := tmp_path / "texts.csv").write_text(content)
+    assert read_table(path)["text"].tolist() == texts
+
+
+def test_a_gzipped_table_is_named_in_errors_and_limited_by_what_it_unpacks_to(tmp_path, monkeypatch):
+    (path := tmp_path / "table.csv.gz").write_bytes(gzip.compress(b"x,y\n" + b"1,2\n" * 500 + b"3\n"))
+    with pytest.raises(InputError, match=r"table.csv.gz, row 502: 1 cells"):
+        read_table(path)
+    monkeypatch.setattr("study.tables.MAX_BYTES", 1000)
+    with pytest.raises(InputError, match=r"table.csv.gz: a table may be up to"):
+        read_table(path)
+
+
+def test_a_lone_sign_is_written_as_it_is(tmp_path):
+    write_table(pd.DataFrame({"label": ["+", "-"]}), path := tmp_path / "table.csv")
+    assert path.read_text() == "label\n+\n-\n"
 
 
 def test_missing_file(tmp_path):

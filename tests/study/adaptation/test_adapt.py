@@ -90,6 +90,34 @@ def test_rows_that_were_learnt_from_are_not_scored():
     assert adapt("sa", target=lies, **options)["accuracy"].equals(adapt("sa", **options)["accuracy"])
 
 
+def test_labelled_rows_are_not_scored_though_only_some_are_in_the_target():
+    lies = TARGET.assign(label=np.where(TARGET.index < 2, "eel", TARGET["label"]))
+    labelled = saved("l.csv", pd.concat([TARGET[:2], table(6, seed=5)]))
+    scores = [adapt("sa", target=target, target_labelled=labelled)["accuracy"] for target in (lies, TARGET)]
+    assert scores[0].equals(scores[1])
+
+
+def test_a_placeholder_for_the_targets_labels_gives_predictions_and_no_accuracy():
+    assert "accuracy" not in adapt("sa", target=TARGET.assign(label=-1))
+    assert len(predictions("sa")) == len(TARGET)
+
+
+def test_sources_that_spell_a_class_differently_share_it():
+    sources = [saved("one.csv", SOURCE), saved("two.csv", table(names=("Cat", "DOG", "eel"), seed=3))]
+    study.adapt(sources, saved("t.csv", TARGET), "source-only", out="out")
+    assert list(predictions("source-only"))[2:] == ["score_cat", "score_dog", "score_eel"]
+
+
+@pytest.mark.parametrize("sizes", [(1500, 45), (45, 1500)])
+def test_a_small_domain_far_from_a_large_one_is_not_clipped_flat(sizes):
+    assert adapt("sa", table(sizes[0]), table(sizes[1], shift=30, seed=1)).at["sa", "accuracy"] > 0.9
+
+
+def test_says_when_the_target_is_too_small_to_align_to():
+    notes = adapt("sa", target=TARGET[:4].drop(columns="label"))["note"]
+    assert ("too few" in notes["source-only"], "too few" in notes["sa"]) == (False, True)
+
+
 def test_says_when_a_method_does_worse_than_source_only():
     results = adapt("ot-exact", target=table(seed=1).query("label == 'cat'"))
     assert results.at["source-only", "note"] == ""
@@ -183,9 +211,9 @@ def test_ssftl_classifies_new_classes_from_tags_and_trains_its_bank_once(cache, 
     tags = pd.DataFrame({"tag": tagged_items()}).explode("tag").reset_index(names="item")
     target = pd.DataFrame({"text": texts(["sport", "food"] * 15, 1), "label": ["sport", "Haute cuisine"] * 15})
     Path("labels.csv").write_text("Label;Tags\nHaute cuisine;food baking\n")
-    options = {"out": "out", "tags": saved("tags.csv", tags), "classes": ["sport", "Haute cuisine"]}
+    options = {"out": "out", "tags": saved("tags.csv.gz", tags), "classes": ["sport", "Haute cuisine"]}
 
-    with pytest.raises(RunsFailedError, match=r"tags.csv: .* Haute cuisine; give their tags with --label-tags"):
+    with pytest.raises(RunsFailedError, match=r"tags.csv.gz: .* Haute cuisine; give their tags with --label-tags"):
         study.adapt(sources, saved("t.csv", target), "ssftl", **options)
     for trainings in (1, 0, 1):
         capsys.readouterr()

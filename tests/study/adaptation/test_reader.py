@@ -101,6 +101,53 @@ def test_the_label_column_is_found_or_named(read):
             read(numbered, numbered, **choices)
 
 
+def test_words_amid_the_features_are_not_taken_for_the_labels(read):
+    frame = table(names=("0", "1")).rename(columns={"label": "outcome"})
+    frame.insert(1, "sex", ["f", "f", "m"] * 20)
+    with pytest.raises(InputError, match="name their column with --label"):
+        read(frame, frame)
+
+
+def test_a_second_spelling_of_the_labels_is_no_feature(read, capsys):
+    frame = TABLE.assign(code=TABLE["label"].map({"cat": 7, "dog": 2, "eel": 4}), animal=TABLE["label"] + "s")
+    np.testing.assert_array_equal(read(frame, frame)[1].rows, ROWS)
+    assert "code (the labels over again), animal (the labels" in capsys.readouterr().err
+
+
+def test_columns_may_be_named_by_their_wavelengths(read):
+    frame = TABLE.set_axis(["400.5", "401.0", "401.5", "label"], axis=1)
+    np.testing.assert_array_equal(read(frame, frame.drop(columns="label"))[1].rows, ROWS)
+
+
+def test_a_spreadsheets_capitals_do_not_make_new_categories(read):
+    source, target = read(TABLE.assign(ok=[True, False] * 30), TABLE.assign(ok=["TRUE", "FALSE"] * 30))
+    np.testing.assert_array_equal(source.rows, target.rows)
+
+
+@pytest.mark.parametrize("starts", [("", ""), ("ham\t", "spam\t")])
+def test_the_first_of_some_texts_is_not_taken_for_a_header(starts, tmp_path):
+    lines = (f"{starts[n % 2]}this is text {n}\n" for n in range(10))
+    (path := tmp_path / "texts.txt").write_text("".join(lines))
+    with pytest.raises(InputError, match="the first row holds a text"):
+        alone(path)
+
+
+@pytest.mark.parametrize("ids", [np.arange(60), np.arange(60).astype(str)])
+def test_an_arrays_ids_name_its_items_and_are_no_labels(ids, tmp_path):
+    np.savez(path := tmp_path / "rows.npz", X=ROWS, files=ids)
+    assert (alone(path).labels, alone(path).items) == (None, ids.astype(str).tolist())
+    np.savez(path, X=ROWS, files=ids, kind=np.arange(60) % 2)
+    assert alone(path).labels[:3] == ["0", "1", "0"]
+    with pytest.raises(InputError, match="no array named knid"):
+        alone(path, label="knid")
+
+
+def test_an_unlabelled_matlab_target_may_have_a_sample_in_each_column(tmp_path):
+    savemat(source := tmp_path / "source.mat", {"X": ROWS.T, "y": np.arange(60) % 3})
+    savemat(target := tmp_path / "target.mat", {"X": ROWS[:40].T})
+    np.testing.assert_array_equal(Reader().read([source], target)[1].rows, ROWS[:40])
+
+
 def test_a_column_of_categories_becomes_one_mark_for_each(read, capsys):
     source, target = read(TABLE.assign(site=["a", "b"] * 30), TABLE.assign(site=["b", "c"] * 30))
     assert (source.rows[:2, 3:].tolist(), target.rows[:2, 3:].tolist()) == ([[1, 0], [0, 1]], [[0, 1], [0, 0]])
