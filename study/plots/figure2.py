@@ -37,7 +37,7 @@ def figure2(nets: pd.DataFrame) -> Figure | None:
         base_line(bottom, base, "base")
         points(bottom, pd.Series([0]), pd.Series([base]), "base", markersize=7)
     _label_effects(bottom, means)
-    label_layers(top, nets, "Random splits: a marker per net", ACCURACY)
+    label_layers(top, nets, "Random splits: a marker per net", ACCURACY, frameon=True)
     label_layers(bottom, nets, "Means over nets", ACCURACY, loc="lower left")
     return figure
 
