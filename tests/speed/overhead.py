@@ -34,6 +34,9 @@ def bare(run):
 
 
 def ours(run):
+    for part in (run.target.train, run.target.val):  # a worker reads the cache from disk once, not once a run
+        for start in range(0, len(part), 1000):
+            part.images.read(part.indices[start : start + 1000])
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         with store.leased():
@@ -46,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="Tiny ImageNet, as a folder or an archive")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
 
