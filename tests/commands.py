@@ -15,7 +15,10 @@ def start(*arguments, **options):
 
 
 def finish(process):
-    stdout, stderr = process.communicate(timeout=280)
+    try:
+        stdout, stderr = process.communicate(timeout=280)
+    finally:
+        process.kill()
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 

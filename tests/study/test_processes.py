@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -69,7 +70,8 @@ def test_a_worker_that_is_killed_is_replaced(tmp_path, expected):
 
 
 def test_ctrl_c_saves_checkpoints_and_stops_cleanly(tmp_path):
-    process = start("study", "--epochs", 10_000, "--jobs", 1, "--out", tmp_path)
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit it ignored
+    process = start("study", "--epochs", 2000, "--jobs", 1, "--out", tmp_path, preexec_fn=listen)
     wait_until(lambda: list(tmp_path.glob("runs/*/step")))
     children = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)
