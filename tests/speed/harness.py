@@ -1,5 +1,6 @@
 """Runs the contenders of a case in turn, each in a fresh process, and writes `speed.csv`."""
 
+import argparse
 import contextlib
 import importlib
 import json
@@ -7,9 +8,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import pandas as pd
 import psutil
+
+
+def case_parser(description, *, steps, data="Tiny ImageNet, as a folder or an archive"):
+    """The options of a case that times a fixed number of training steps."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help=data)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--repeats", type=int, default=3)
+    return parser
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """`make bench CASE=overhead`: a whole base run, against the bare forward and backward pass on a fixed batch."""
 
-import argparse
 import tempfile
 import time
 from dataclasses import replace
@@ -15,7 +14,7 @@ from study.plan import plan
 from study.presets import TINY_IMAGENET
 from study.store import Store
 from study.training import module_for, train
-from tests.speed.harness import compare
+from tests.speed.harness import case_parser, compare
 
 
 def bare(run):
@@ -46,11 +45,7 @@ def ours(run):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="Tiny ImageNet, as a folder or an archive")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=2000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser = case_parser(__doc__, steps=2000)
     args = parser.parse_args()
 
     claim_device()

@@ -1,18 +1,12 @@
 """`make bench CASE=study`: one random split's 37 runs, by a plain script, a tuned one and the product."""
 
-import argparse
 from functools import partial
-from pathlib import Path
 
-from tests.speed.harness import compare, measure
+from tests.speed.harness import case_parser, compare, measure
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="Tiny ImageNet, as a folder or an archive")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=50)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser = case_parser(__doc__, steps=50)
     parser.add_argument("--precision", choices=["32", "bf16"], help="of tuned and ours; default: the hardware's")
     parser.add_argument("--contenders", nargs="+", default=["plain", "tuned", "ours"])
     args = parser.parse_args()
