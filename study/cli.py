@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from study import commands
 from study.adaptation import cli as adaptation
+from study.display import show
 from study.errors import InputError, RunsFailedError
 from study.presets import EXPERIMENTS, PRESETS
 
@@ -61,7 +62,7 @@ def study(
         dry_run=dry_run,
     )
     if dry_run:
-        _show(table, "run_id", "split", "seed", "treatment", "source", "target", "n", "images_per_class", "status")
+        show(table, "run_id", "split", "seed", "treatment", "source", "target", "n", "images_per_class", "status")
     else:
         from study.findings import findings, with_gaps
 
@@ -121,7 +122,7 @@ def predict(
     if out:
         print(f"{len(table):,} predictions: {out}")
     else:
-        _show(table, "item", "prediction")
+        show(table, "item", "prediction")
 
 
 @app.command()
@@ -164,13 +165,8 @@ def _numbers(option: str, text: str | None) -> list[int] | None:
         raise InputError(f"{option} {text}: expected whole numbers with commas between them, such as 1,2") from None
 
 
-def _show(table: DataFrame, *columns: str) -> None:
-    cells = table[list(columns)].round(1).astype(object)
-    print(cells.where(cells.notna(), "").to_string(index=False))
-
-
 def _show_findings(findings: DataFrame, out: Path) -> None:
-    _show(findings, "finding", "claim", "effect", "low", "high", "paper", "verdict")
+    show(findings, "finding", "claim", "effect", "low", "high", "paper", "verdict", decimals=1)
     print(f"\nReport and figures: {out / 'report.md'}")
 
 
@@ -178,5 +174,5 @@ def _show_choices(choices: DataFrame, out: Path) -> None:
     from study.sweeps.answer import largest, sentence
 
     percent = {column: 100 * choices[column] for column in ("top1", "low", "high", "cost")}
-    _show(choices.assign(**percent), *["size"] * bool(choices["size"].any()), "choice", *percent)
+    show(choices.assign(**percent), *["size"] * bool(choices["size"].any()), "choice", *percent, decimals=1)
     print(f"\n{sentence(largest(choices))}\n\nReport and figures: {out / 'report.md'}")

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING
 
 from study import options
 from study.errors import InputError
+from study.locations import Location, as_path, existing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from torch import nn
-
-Location = str | Path
 
 
 def study(
@@ -40,7 +39,7 @@ def study(
     precision = options.choose_precision(precision)
     options.require_positive("--epochs", epochs)
     options.require_positive("--jobs", jobs)
-    data = _existing(data)
+    data = existing(data)
 
     import loky
 
@@ -83,10 +82,10 @@ def sweep(
     """
     if source and weights:
         raise InputError("--source and --weights each name a donor; give one of them")
-    target, source = _existing(target), _existing(source)
-    if any(_path(out).resolve().is_relative_to(folder.resolve()) for folder in (target, source) if folder):
+    target, source = existing(target), existing(source)
+    if any(as_path(out).resolve().is_relative_to(folder.resolve()) for folder in (target, source) if folder):
         raise InputError(f"--out {out}: lies among the images, where its figures would be taken for a class")
-    weights = None if str(weights).lower() == "pretrained" else _existing(weights)
+    weights = None if str(weights).lower() == "pretrained" else existing(weights)
     seeds = options.within("--seeds", seeds, 0, options.MAX_SEED)
     sizes = None if images_per_class is None else options.within("--images-per-class", images_per_class, 1, 10**9)
     precision = options.choose_precision(precision)
@@ -110,7 +109,7 @@ def sweep(
             margin=margin,
             precision=precision or workers.precision,
         )
-        return Sweep(subject, target, source, weights, settings).run(_path(out), workers)
+        return Sweep(subject, target, source, weights, settings).run(as_path(out), workers)
 
 
 def predict(
@@ -120,15 +119,15 @@ def predict(
 
     A model that was swept as your own `nn.Module` needs an instance of it as `module`.
     """
-    model, input = _existing(model), _existing(input)
-    if out and _path(out).resolve() in (model.resolve(), input.resolve()):
+    model, input = existing(model), existing(input)
+    if out and as_path(out).resolve() in (model.resolve(), input.resolve()):
         raise InputError(f"--out {out}: is the model or the input, which would be lost; choose another file")
     from study.prediction import predictions
     from study.tables import write_table
 
     table = predictions(model, input, module)
     if out:
-        write_table(table, _path(out))
+        write_table(table, as_path(out))
     return table
 
 
@@ -137,33 +136,19 @@ def figures(results: Location, out: Location) -> DataFrame:
 
     Returns a study's findings, or a sweep's choices.
     """
-    _existing(results)
+    existing(results)
     from study import plots
 
-    return plots.figures(_path(results), _path(out))
+    return plots.figures(as_path(results), as_path(out))
 
 
 def splits(data: Location | None = None, *, out: Location) -> DataFrame:
     """Write each class's side of the four random splits, and its kind: for the classes of `data`, else all 1000."""
-    data = _existing(data)
+    data = existing(data)
     from study.datasets import split_table
 
-    return split_table.splits(data, _path(out))
+    return split_table.splits(data, as_path(out))
 
 
 def study_folder(preset: str, out: Location | None) -> Path:
-    return _path(out) if out else Path("out", preset.lower())
-
-
-def _path(location: Location) -> Path:
-    return Path(location).expanduser()
-
-
-@overload
-def _existing(location: Location) -> Path: ...
-@overload
-def _existing(location: None) -> None: ...
-def _existing(location: Location | None) -> Path | None:
-    if location is not None and not (location and _path(location).exists()):
-        raise InputError(f"{location}: no such file or folder")
-    return None if location is None else _path(location)
+    return as_path(out) if out else Path("out", preset.lower())

@@ -1,13 +1,14 @@
 """The output folder's `results.csv`, to which each study adds its rows. No row is ever thrown away."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from study.errors import InputError
+from study.plots import FIGURES
 from study.results import COLUMNS, read_results, write_results
 from study.runs import Run
 from study.store import Store
@@ -20,9 +21,10 @@ def _figures(*names: str) -> tuple[str, ...]:
     return tuple(f"{name}.{kind}" for name in names for kind in ("png", "pdf"))
 
 
-STUDY_FIGURES = _figures("figure2", "figure3", "gap", "reduced", "comparison", "filters")
-PRODUCTS = (TABLE, "report.md", "findings.csv", "table1.csv", *STUDY_FIGURES)
-SWEEP_PRODUCTS = (TABLE, "report.md", "model", "split.csv", *_figures("sweep", "sizes"))
+PRODUCTS = {
+    "study": (TABLE, "report.md", "findings.csv", "table1.csv", *_figures(*FIGURES, "filters")),
+    "sweep": (TABLE, "report.md", "model", "split.csv", *_figures("sweep", "sizes")),
+}
 
 
 def row(run: Run, dataset: str) -> dict[str, object]:
@@ -51,28 +53,28 @@ def scored_row(run: Run, store: Store, dataset: str) -> dict[str, object]:
     return row(run, dataset) | asdict(result) if result and not result.diverged else {}
 
 
-def earlier_rows(out: Path, products: Iterable[str] = PRODUCTS) -> pd.DataFrame:
-    """What a study has already written to `out`. Refuses a folder in which it would replace someone else's file."""
+def earlier_rows(out: Path, command: str = "study") -> pd.DataFrame:
+    """What the command has already written to `out`. Refuses a folder in which it would replace someone else's file."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out}: is a file, not a folder")
     try:
         rows = read_results(out / TABLE)
-        if rows["run_id"].ne("").all() and rows["split"].eq("sweep").all() == (products == SWEEP_PRODUCTS):
+        if rows["run_id"].ne("").all() and rows["split"].eq("sweep").all() == (command == "sweep"):
             return rows
         foreign = True
     except InputError:
         foreign = not any(out.glob("runs/*/result.json"))  # else the table is missing or damaged
-    taken = [name for name in products if (out / name).exists()]
+    taken = [name for name in PRODUCTS[command] if (out / name).exists()]
     if taken and foreign:
         raise InputError(f"--out {out}: holds a {taken[0]} that this command did not write; choose another")
     return pd.DataFrame(columns=COLUMNS)
 
 
-def set_aside(out: Path, products: Sequence[str] = PRODUCTS) -> None:
+def set_aside(out: Path, command: str = "study") -> None:
     """Move a table of other settings, with its figures and report, into a folder of its own."""
     folder = out / "earlier" / hashlib.sha256((out / TABLE).read_bytes()).hexdigest()[:8]
     folder.mkdir(parents=True, exist_ok=True)
-    for name in reversed(products):  # the table last, so a move can be resumed
+    for name in reversed(PRODUCTS[command]):  # the table last, so a move can be resumed
         if (out / name).exists():
             (out / name).replace(folder / name)
     note(f"{out / TABLE} does not match these settings and data. It is now in {folder}")

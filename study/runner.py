@@ -117,7 +117,7 @@ class _Queue:
 
     def work_done(self) -> float:
         in_progress = (
-            run.cost * self.store.reported_step(group[0]) / run.recipe.solver.steps
+            run.cost * self.store.reported_step(run) / run.recipe.solver.steps
             for group in self.running.values()
             for run in group
         )

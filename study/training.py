@@ -46,8 +46,9 @@ def train(group: Group, store: Store, decoders: int = 0) -> None:
             if lane.diverged or not logits.isfinite().all():
                 store.finish(run, Result(seconds=seconds))
                 continue
-            top1, top5 = accuracies(logits, labels)
-            files = {"weights": lane.module.network.state_dict(), "hits": _hits(logits, labels)[:, 0].clone()}
+            hits = top_hits(logits, labels)
+            top1, top5 = accuracies(hits)
+            files = {"weights": lane.module.network.state_dict(), "hits": hits[:, 0].clone()}
             for name in run.files:
                 store.save(run, name, files[name])
             store.finish(run, Result(top1=top1, top5=top5, train_loss=lane.final_loss, seconds=seconds))
@@ -62,10 +63,14 @@ def time_step(group: Group, decoders: int = 0) -> float:
         return stopwatch.seconds_a_step
 
 
-def accuracies(logits: Tensor, labels: Tensor) -> tuple[float, float]:
+def top_hits(logits: Tensor, labels: Tensor) -> Tensor:
+    """For each image, whether its first, second, ... fifth guess is right."""
+    return logits.topk(min(5, logits.shape[1])).indices == labels[:, None]
+
+
+def accuracies(hits: Tensor) -> tuple[float, float]:
     """Top-1 and top-5, over images."""
-    hits = _hits(logits, labels)
-    return int(hits[:, 0].sum()) / len(labels), int(hits.sum()) / len(labels)
+    return int(hits[:, 0].sum()) / len(hits), int(hits.sum()) / len(hits)
 
 
 def module_for(run: Run, donor: nn.Sequential | None) -> LayerTransfer:
@@ -75,10 +80,6 @@ def module_for(run: Run, donor: nn.Sequential | None) -> LayerTransfer:
     if donor is not None:
         return RECIPIENTS[run.treatment](*given, donor=donor, n=run.n, seed=seed)
     return Base(*given, seed=seed) if run.is_base else RandomWeights(*given, n=run.n, seed=seed)
-
-
-def _hits(logits: Tensor, labels: Tensor) -> Tensor:
-    return logits.topk(min(5, logits.shape[1])).indices == labels[:, None]
 
 
 def _lockstep(group: Group, store: Store | None) -> Lockstep:
@@ -136,7 +137,8 @@ class _Keeper(Callback):
         if now < self.next_report or trainer.should_stop:
             return
         self.next_report = now + SECONDS_BETWEEN_REPORTS
-        self.store.report_step(self.group[0], self.lockstep.step)
+        for run, lane in zip(self.group, self.lockstep.lanes, strict=True):
+            self.store.report_step(run, lane.step)
         trainer.should_stop = not self.store.is_leased()
         if trainer.should_stop or now >= self.next_checkpoint:
             for run, lane, seconds in zip(self.group, self.lockstep.lanes, self.seconds(), strict=True):

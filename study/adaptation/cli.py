@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from lightning_modules.registry import OURS
 from study.adaptation import commands
+from study.display import show
 from study.errors import InputError
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 FORMS = "CSV, TSV, .npz, .mat, or a folder of images or texts"
 
@@ -58,7 +56,7 @@ def adapt(
         label_tags=label_tags,
         settings=dict(map(_setting, settings or [])),
     )
-    _show(table.drop(columns="note").dropna(axis=1, how="all"))
+    show(table.drop(columns="note").dropna(axis=1, how="all"))
     print()
     for name, remark in table.loc[table["note"] != "", ["method", "note"]].itertuples(index=False):
         print(f"{name}: {remark}")
@@ -74,7 +72,7 @@ def rank_sources(
     stage: Stage = None,
 ) -> None:
     """Order candidate sources for a target, the most promising first. Needs no labels."""
-    _show(commands.rank_sources(sources, target, label=label, text=text, model=model, stage=stage))
+    show(commands.rank_sources(sources, target, label=label, text=text, model=model, stage=stage))
 
 
 def benchmark(
@@ -83,7 +81,7 @@ def benchmark(
     data: Annotated[Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md says.")] = None,
 ) -> None:
     """Run the published protocols, and print our means beside the published ones."""
-    _show(commands.benchmark(name, data=data, out=out))
+    show(commands.benchmark(name, data=data, out=out))
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -94,7 +92,3 @@ def _setting(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), json.loads(value)
     except ValueError:
         return name.replace("-", "_"), value
-
-
-def _show(table: DataFrame) -> None:
-    print(table.round(4).to_string(index=False, na_rep=""))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from lightning_modules.registry import method_names
 from study import options
-from study.commands import Location, _existing, _path
 from study.errors import InputError
+from study.locations import Location, as_path, existing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -45,8 +45,8 @@ def adapt(
         raise InputError("--classes: name two or more, with commas between them")
     if (tags or "ssftl" in asked) and not (tags and classes):
         raise InputError("--method ssftl: needs both --tags and --classes")
-    sources, goal, folder = _all_existing("--source", source), _existing(target), _path(out)
-    labelled, tags, label_tags = (_existing(path) for path in (target_labelled, tags, label_tags))
+    sources, goal, folder = _all_existing("--source", source), existing(target), as_path(out)
+    labelled, tags, label_tags = (existing(path) for path in (target_labelled, tags, label_tags))
 
     from study.adaptation.job import Adaptation, earlier_results
     from study.adaptation.problem import Problem
@@ -72,7 +72,7 @@ def rank_sources(
     stage: str | None = None,
 ) -> DataFrame:
     """The sources, the most promising first, with their Rank of Domain and their MMD to the target."""
-    candidates, goal = _all_existing("SOURCE", sources), _existing(target)
+    candidates, goal = _all_existing("SOURCE", sources), existing(target)
     from study.adaptation.ranking import rank
     from study.adaptation.reader import Reader
 
@@ -85,10 +85,10 @@ def benchmark(name: str, *, data: Location | None = None, out: Location) -> Data
     name = options.one_of("benchmark", name, tuple(BENCHMARKS))
     if not data:
         raise InputError(f"--data: the {name} data has no dependable download; docs/methods.md says where to get it")
-    folder = _existing(data)
+    folder = existing(data)
     from study.benchmarks.report import run
 
-    return run(import_module(BENCHMARKS[name]), folder, _path(out))
+    return run(import_module(BENCHMARKS[name]), folder, as_path(out))
 
 
 def _listed(option: str, words: str | Sequence[str]) -> list[str]:
@@ -101,10 +101,10 @@ def _listed(option: str, words: str | Sequence[str]) -> list[str]:
 def _all_existing(option: str, locations: Location | Sequence[Location]) -> list[Path]:
     if not locations:
         raise InputError(f"{option}: give at least one")
-    return [_existing(each) for each in ([locations] if isinstance(locations, str | Path) else locations)]
+    return [existing(each) for each in ([locations] if isinstance(locations, str | Path) else locations)]
 
 
 def _network(model: str) -> str:
     """A saved model by its whole path, so that `predict` finds it from any folder."""
-    path = _path(model)
+    path = as_path(model)
     return str(path.absolute()) if path.is_file() else model

@@ -65,7 +65,7 @@ class Sweep:
     def run(self, out: Path, workers: Workers) -> pd.DataFrame:
         """Train what is missing, choose, and write the table, the model, the figures and the report."""
         store = Store(out.absolute() / "runs")
-        ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+        ledger.earlier_rows(out, "sweep")
         with store.leased():
             failures = self.train(store, out, workers)
             workers.close()  # before this process loads a model of its own
@@ -73,11 +73,11 @@ class Sweep:
             if any(run.keep for run in done):
                 self._publish(done, store, out)
             raise_for(failures, len(self.runs), out)
-            return ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+            return ledger.earlier_rows(out, "sweep")
 
     def train(self, store: Store, out: Path, workers: Workers) -> dict[Run, str]:
         """Fill a leased store. Returns why any run has no score."""
-        if self.given:
+        if self.given and not store.has(self.given[0], "weights"):
             store.save(self.given[0], "weights", self.given[1])
         todo = pending(self.runs, store)
         require_room(todo, workers.count, out)
@@ -127,9 +127,9 @@ class Sweep:
             guesses = model.predict(self.folder.root, held_out, self.cores)["prediction"]
             table.loc[index, ["test_top1", "test_images"]] = round((guesses == truth).mean(), 5), len(truth)
 
-        earlier = ledger.earlier_rows(out, ledger.SWEEP_PRODUCTS)
+        earlier = ledger.earlier_rows(out, "sweep")
         if (out / ledger.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
-            ledger.set_aside(out, ledger.SWEEP_PRODUCTS)
+            ledger.set_aside(out, "sweep")
         write_results(table.astype({"test_images": "Int64"}), out / ledger.TABLE)
         model.save(out / "model")
         write_table(self._split(), out / "split.csv")

@@ -29,11 +29,11 @@ def test_a_whole_study_learns_writes_everything_and_then_trains_nothing(tmp_path
     preset = quick_preset(steps=30, experiments=("similar", "dissimilar", "random-weights", "reduced"))
     table = quick_study(tmp_path, [7], preset).run(InProcess())
     assert table.query("treatment == 'base' and split == 'random'")["top1"].min() > 0.5
-    written = {name: (tmp_path / name).read_bytes() for name in PRODUCTS}
+    written = {name: (tmp_path / name).read_bytes() for name in PRODUCTS["study"]}
 
     quick_study(tmp_path, [7], preset).run(workers := InProcess())
     assert workers.trained == []
-    assert {name: (tmp_path / name).read_bytes() for name in PRODUCTS} == written
+    assert {name: (tmp_path / name).read_bytes() for name in PRODUCTS["study"]} == written
 
 
 def test_one_more_seed_adds_its_rows_to_a_table_that_came_without_its_runs(tmp_path):

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,7 @@ from study.datasets.catalogue import open_dataset
 from study.errors import InputError
 from study.plan import plan
 from study.presets import PAPER, SAMPLE, TINY_IMAGENET
+from study.results import read_results
 from study.runs import grouped
 from tests import trees
 
@@ -84,6 +86,13 @@ def test_any_changed_setting_changes_every_id(sample):
 def test_an_id_does_not_depend_on_what_else_was_asked_for(sample):
     part = replace(SAMPLE.with_seeds((1,)), experiments=("random-weights",))
     assert ids(plan(sample, part, [4])) < ids(plan(sample, SAMPLE, LAYERS))
+
+
+def test_the_published_rows_keep_their_ids(sample):
+    """A change to what an id hashes would have every stored study trained again."""
+    rows = read_results(Path(__file__).parents[2] / "figures/sample/results.csv")
+    preset = replace(SAMPLE, recipe=replace(SAMPLE.recipe, precision=rows["precision"][0]))
+    assert ids(plan(sample, preset, LAYERS)) == set(rows["run_id"])
 
 
 def test_ids_follow_the_pixels_and_not_the_path(tmp_path):

@@ -91,8 +91,9 @@ def test_a_result_does_not_depend_on_the_other_runs(tmp_path):
 
 def test_accuracies_count_images_and_give_ties_no_credit():
     logits = torch.arange(10.0).repeat(11, 1)
-    assert training.accuracies(logits, torch.tensor([9] * 3 + [5] * 4 + [4] * 4)) == (3 / 11, 7 / 11)
-    assert training.accuracies(torch.zeros(10, 10), torch.arange(10)) == (0.1, 0.5)
+    hits = training.top_hits(logits, torch.tensor([9] * 3 + [5] * 4 + [4] * 4))
+    assert training.accuracies(hits) == (3 / 11, 7 / 11)
+    assert training.accuracies(training.top_hits(torch.zeros(10, 10), torch.arange(10))) == (0.1, 0.5)
 
 
 def test_a_run_from_a_newer_release_is_refused(tmp_path):
