@@ -58,12 +58,20 @@ TINY_IMAGENET = Preset(
     dataset="tiny-imagenet",
     recipe=Recipe(
         network=_small_net(
-            "small-56", size=56, channels=3, widths=(32, 32, 64, 64, 32, 512, 512), kernel=6, stride=4, dropout=0.1
+            "small-56",
+            size=56,
+            channels=3,
+            widths=(32, 32, 64, 64, 128, 512, 512),
+            kernel=6,
+            stride=4,
+            dropout=0.2,
+            pool4=True,
         ),
         preprocessing=Preprocessing(side=64, crop=56),
-        solver=Solver(steps=3906, rate=0.2),
+        solver=Solver(steps=15_625, rate=0.2),  # 40 epochs
         batch_size=128,
     ),
+    experiments=EXPERIMENTS,
 )
 
 CAFFE_SOLVER = Solver(steps=450_000, rate=0.01, nesterov=False, warm_up=0, divide_every=100_000, bias_rate=2)

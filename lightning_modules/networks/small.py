@@ -17,21 +17,23 @@ def small_net(
     kernel: int,
     stride: int,
     dropout: float,
+    pool4: bool = False,
 ) -> nn.Sequential:
     """For `size` x `size` crops. `widths` are those of the seven hidden layers; `kernel` and `stride` are conv1's.
 
-    Pooling comes before batch norm and ReLU, which then have a quarter of the values to work on.
+    conv2 and conv5 pool, and conv4 if asked. That comes before batch norm and ReLU, which then have a quarter of the
+    values to work on.
     """
     c1, c2, c3, c4, c5, f6, f7 = widths
     padding = (kernel - stride + 1) // 2
     side = (size + 2 * padding - kernel) // stride + 1
-    side = -(-side // 4)  # after two poolings, each of which rounds up
+    side = -(-side // (8 if pool4 else 4))  # after the poolings, each of which rounds up
     return nn.Sequential(
         OrderedDict(
             conv1=_convolution(channels, c1, kernel=kernel, stride=stride, padding=padding),
             conv2=_convolution(c1, c2, pool=True),
             conv3=_convolution(c2, c3),
-            conv4=_convolution(c3, c4),
+            conv4=_convolution(c3, c4, pool=pool4),
             conv5=_convolution(c4, c5, pool=True).append(FlattenChannelsLast()),
             fc6=_hidden(c5 * side**2, f6, dropout),
             fc7=_hidden(f6, f7, dropout),
