@@ -33,7 +33,7 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev $(if $(filter methods,$(CASE)),.venv/peers/installed)
+bench: .venv/installed-dev $(if $(filter methods,$(CASE)),.venv/peers/installed) $(if $(filter deep,$(CASE)),.venv/installed-skada)
 	@$(BIN)/python -m tests.speed.$(CASE) $(DATA_OPTION) --out "$(or $(OUT),out/bench)" $(ARGS)
 
 splits: .venv/installed
@@ -51,6 +51,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv/peers
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["bench"])' \
 		| xargs .venv/peers/bin/pip install >&2
+	@touch $@
+
+.venv/installed-skada: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[bench-deep]" >&2
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip

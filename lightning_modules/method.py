@@ -1,8 +1,9 @@
 """What every transfer method is given, and what it promises."""
 
+import inspect
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -55,14 +56,29 @@ class Method(LightningModule):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.save_hyperparameters(logger=False)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a backbone that is given as a module
+            self.save_hyperparameters(logger=False)
         self.classes = classes
         self.remarks: list[str] = []  # what the user should know of this fit
         self.tables: dict[str, dict[str, Sequence]] = {}  # what it found on the way, as columns, by title
 
+    @classmethod
+    def setting_names(cls) -> set[str]:
+        """Those of its constructor and, if that passes on `**settings`, of its base's."""
+        names: set[str] = set()
+        for base in (base for base in cls.__mro__ if "__init__" in vars(base)):
+            arguments = inspect.getfullargspec(vars(base)["__init__"])
+            names.update(arguments.args[2:], arguments.kwonlyargs)
+            if not arguments.varkw:
+                break
+        return names
+
     def batches(self, domains: Any) -> DataLoader:
         """One epoch that holds all of the training."""
         raise NotImplementedError
+
+    def conclude(self) -> None:
+        """After training, fill in `remarks` and `tables` from the state, or raise `ValueError` if it is of no use."""
 
     def embedded(self, source: Tensor, target: Tensor) -> tuple[Tensor, Tensor] | None:
         """Rows of both domains as the classifier sees them, if the method moves them."""
@@ -79,6 +95,7 @@ def fit(method: Method, domains: Any) -> Method:
         alone = LightningEnvironment()  # even inside a SLURM job
         trainer = Trainer(accelerator=method.accelerator, devices=1, max_epochs=1, barebones=True, plugins=[alone])
         trainer.fit(method, method.batches(domains))
+    method.conclude()
     return method.eval().requires_grad_(False)
 
 
@@ -88,9 +105,17 @@ def require_choice(setting: str, value: object, *choices: object) -> None:
 
 
 def require_above(bound: float, kind: type = float, /, **settings: object) -> None:
+    _require_number(kind, lambda value: value > bound, f"above {bound}", settings)
+
+
+def require_at_least(bound: float, kind: type = float, /, **settings: object) -> None:
+    _require_number(kind, lambda value: value >= bound, f"of {bound} or more", settings)
+
+
+def _require_number(kind: type, allowed: Callable[[float], bool], wording: str, settings: dict[str, object]) -> None:
     for setting, value in settings.items():
-        if not (isinstance(value, int | float) and isinstance(value, kind | int) and value > bound):
-            raise ValueError(f"{setting} must be a {'whole ' * (kind is int)}number above {bound}, not {value!r}")
+        if not (isinstance(value, int | float) and isinstance(value, kind | int) and allowed(value)):
+            raise ValueError(f"{setting} must be a {'whole ' * (kind is int)}number {wording}, not {value!r}")
 
 
 @contextmanager

@@ -24,6 +24,15 @@ OURS = {
     "ot-lpl1": "mapping.transport:LpL1Transport",
     "ot-group-lasso": "mapping.transport:GroupLassoTransport",
     "ssftl": "source_free.ssftl:SSFTL",
+    "source-only-net": "deep:SourceOnlyNet",
+    "ddc": "mapping.ddc:DDC",
+    "dan": "mapping.dan:DAN",
+    "jan": "mapping.jan:JAN",
+    "dann": "adversarial.dann:DANN",
+    "adda": "adversarial.adda:ADDA",
+    "adversarial-mapping": "adversarial.mapping:AdversarialMapping",
+    "deepjdot": "mapping.deepjdot:DeepJDOT",
+    "tpn": "prototypical.tpn:TPN",
 }
 
 

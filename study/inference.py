@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,19 +13,16 @@ from torch import Tensor, nn
 
 from lightning_modules.networks.zoo import OwnModel, untrained
 from study import models
-from study.datasets.archives import as_folder
-from study.datasets.augment import Draw, prepare
-from study.datasets.builder import BrokenImagesError
-from study.datasets.decode import SUFFIXES
-from study.datasets.listing import images_below
+from study.datasets.augment import central, shown
+from study.datasets.builder import BrokenImagesError, Source
+from study.datasets.pictures import Pictures
 from study.datasets.views import View
 from study.errors import InputError
 from study.hardware import hardware
 from study.processes import ordered_map
 from study.terminal import progress
 
-BATCH_SIZE = 16
-POOL_FROM = 1000  # fewer images than this decode in less time than it takes to start processes
+POOL_FROM = 1000  # fewer files than this decode in less time than it takes to start processes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,39 +50,29 @@ class ImageModel:
 
     def predict(self, root: Path, items: Sequence[str], jobs: int) -> pd.DataFrame:
         """`item, prediction`, then each class's probability."""
-        scores = outputs(self.module, [root / item for item in items], self.view, jobs).softmax(1).numpy()
+        scores = outputs(self.module, Pictures.of_files(root, root, items).source, self.view, jobs).softmax(1).numpy()
         table = pd.DataFrame({"item": items, "prediction": np.array(self.classes)[scores.argmax(1)]})
         return table.join(pd.DataFrame(scores, columns=[f"score_{name}" for name in self.classes]))
 
 
-def list_images(path: Path) -> tuple[Path, list[str]]:
-    """A folder, and the paths within it of the images of `path`: an image, a folder or an archive."""
-    if path.is_file() and path.name.lower().endswith(SUFFIXES):
-        return path.parent, [path.name]
-    root = as_folder(path)
-    if not (items := sorted(Path(file.path).relative_to(root).as_posix() for file in images_below(root))):
-        raise InputError(f"{path}: no images in it")
-    return root, items
-
-
 @torch.inference_mode()
 def outputs(
-    module: nn.Module, paths: Sequence[Path], view: View, jobs: int, then: Callable[[Tensor], Tensor] = lambda x: x
+    module: nn.Module, source: Source, view: View, jobs: int, then: Callable[[Tensor], Tensor] = lambda x: x
 ) -> Tensor:
     """The module's output for each image, in float32. One error names every image that cannot be read."""
-    device, shown = torch.device(hardware().kind), view.preprocessing()
+    device, items, size = torch.device(hardware().kind), source.items, view.batch_size
     module.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    mean, std = torch.tensor(shown.mean, device=device), torch.tensor(shown.std, device=device)
-    chunks = (paths[start : start + BATCH_SIZE] for start in range(0, len(paths), BATCH_SIZE))
+    chunks = (items[start : start + size] for start in range(0, len(items), size))
+    load, jobs = partial(view.load_all, source.load), jobs if len(items) >= POOL_FROM and items.ndim == 1 else 1
     results, faults, done = [], [], 0
-    with progress("Reading images", len(paths)) as update:
-        for images, broken in ordered_map(view.load_all, chunks, jobs if len(paths) >= POOL_FROM else 1):
+    with progress("Reading images", len(items)) as update:
+        for images, broken in ordered_map(load, chunks, jobs):
             faults += broken
             if not faults:
-                corners = torch.full((len(images), 2), (view.resize - view.size) // 2, device=device)
-                draw = Draw(torch.from_numpy(np.stack(images)).to(device), torch.empty(0), corners, 0)
-                results.append(then(module(prepare(draw, view.size, mean, std))).cpu())
+                draw = central(np.stack(images), view, device)
+                results.append(then(module(shown(draw, view))).cpu())
             update(done := done + len(images) + len(broken))
     if faults:
         raise BrokenImagesError(faults)
+    module.cpu()
     return torch.cat(results)

@@ -1,21 +1,33 @@
 """What is sent to a worker. Only the worker imports Lightning, so a study with nothing to train starts quickly."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 from study.datasets.cache import PIXELS, Images
 from study.errors import InputError
 from study.runs import Group
 from study.store import Store
 
+if TYPE_CHECKING:
+    from study.adaptation.deep_runs import DeepRun
+
 
 def train(group: Group, store: Store, decoders: int) -> None:
     from study import training
 
     require_access(group[0].target.train.images, store)  # a worker may join a cluster at any time
-    _freeze_imports()
-    training.train(group, store, decoders)
-    gc.collect()  # a Trainer and its module refer to each other, and would keep their tensors through the next job
+    with _collected():
+        training.train(group, store, decoders)
+
+
+def adapt(group: tuple["DeepRun"], store: Store, _decoders: int) -> None:
+    from study.adaptation import training
+
+    with _collected():
+        training.train(group[0], store)
 
 
 def time_step(group: Group, decoders: int) -> float:
@@ -29,6 +41,14 @@ def require_access(images: Images, store: Store | None) -> None:
         raise InputError(f"cannot see the images at {images.folder}; point TRANSFERABILITY_DATA at a shared folder")
     if store and not store.folder.is_dir():
         raise InputError(f"cannot see {store.folder}; --out must be a shared folder")
+
+
+@contextmanager
+def _collected() -> Iterator[None]:
+    """A Trainer and its module refer to each other, and would keep their tensors through the next job."""
+    _freeze_imports()
+    yield
+    gc.collect()
 
 
 @cache

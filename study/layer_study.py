@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from study import ledger
+from study import jobs, ledger
 from study.datasets.cache import Dataset
 from study.errors import InputError
 from study.estimate import bytes_to_store, require_room, seconds_to_train
@@ -18,7 +18,7 @@ from study.plots.filters import draw_filters
 from study.presets import EXPERIMENTS, Preset
 from study.results import read_results
 from study.runner import execute, failures_among, pending, raise_for
-from study.runs import Run
+from study.runs import Run, grouped
 from study.store import Store
 from study.terminal import duration, note
 from study.workers import Workers
@@ -86,7 +86,7 @@ class LayerStudy:
 
         try:
             record()
-            failures = execute(todo, self.store, workers, record)
+            failures = execute(grouped(todo, workers.count), jobs.train, self.store, workers, record)
         finally:
             record(at_most_every=0)
         return failures_among(self.runs, self.store) | failures

@@ -19,7 +19,8 @@ def predictions(path: Path, source: Path, module: nn.Module | None) -> pd.DataFr
 
         return predict(content, source)
 
-    from study.inference import ImageModel, list_images
+    from study.datasets.pictures import list_images
+    from study.inference import ImageModel
 
     if content.get("kind") != "images":
         raise InputError(f"{path}: is not a model that sweep or adapt saved")

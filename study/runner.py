@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
-from study import jobs
 from study.errors import InputError, RunsFailedError
-from study.runs import GivenDonor, Group, Run, grouped
+from study.runs import GivenDonor, Stored
 from study.store import Store
 from study.terminal import note, progress
 from study.workers import Workers
@@ -15,22 +15,29 @@ from study.workers import Workers
 SECONDS_TO_STOP = 120  # a cluster may have no worker for a task
 DIVERGED = "diverged: its loss is not finite"
 
+AnyRun = TypeVar("AnyRun", bound=Stored)
+Job = Callable[[Any, Store, int], None]  # what a worker calls with a group, the store and its spare cores
 
-def pending(runs: Sequence[Run], store: Store, known: Collection[str] = ()) -> list[Run]:
+
+def pending(runs: Sequence[AnyRun], store: Store, known: Collection[str] = ()) -> list[AnyRun]:
     """The runs that are neither in the store nor among the ids `known`, and their donors whose weights are gone."""
     missing = [run for run in runs if run.id not in known and not store.is_complete(run)]
-    donors = [run.donor for run in missing if isinstance(run.donor, Run) and not store.is_complete(run.donor)]
+    donors = [run.donor for run in missing if isinstance(run.donor, type(run)) and not store.is_complete(run.donor)]
     return list({run.id: run for run in donors + missing}.values())
 
 
 def execute(
-    runs: Sequence[Run], store: Store, workers: Workers, on_result: Callable[[], None] = lambda: None
-) -> dict[Run, str]:
-    """Train `runs` in a leased store, and return why any failed. One failure costs only the runs that need it.
+    groups: Sequence[tuple[AnyRun, ...]],
+    job: Job,
+    store: Store,
+    workers: Workers,
+    on_result: Callable[[], None] = lambda: None,
+) -> dict[AnyRun, str]:
+    """Have `job` train each group in a leased store, and return why any run failed. That costs only what needs it.
 
     Ctrl-C, or a fault that every run would meet, first has the workers save their checkpoints.
     """
-    queue = _Queue(runs, store, workers)
+    queue, runs = _Queue(groups, job, store, workers), [run for group in groups for run in group]
     with progress("Training", sum(run.cost for run in runs)) as update:
         try:
             while queue.waiting or queue.running:
@@ -48,38 +55,38 @@ def execute(
     return queue.failures
 
 
-def failures_among(runs: Sequence[Run], store: Store) -> dict[Run, str]:
+def failures_among(runs: Sequence[AnyRun], store: Store) -> dict[AnyRun, str]:
     return {run: why for run in runs if (why := _failure(run, store))}
 
 
-def raise_for(failures: dict[Run, str], total: int, out: Path) -> None:
+def raise_for(failures: dict[AnyRun, str], total: int, out: Path) -> None:
     for run, why in failures.items():
         raise RunsFailedError(
             f"{len(failures)} of {total} runs have no result; the rest are in {out}. First: {run} {why}"
         )
 
 
-def _failure(run: Run, store: Store) -> str | None:
+def _failure(run: Stored, store: Store) -> str | None:
     """Why a run can have no score, if the store knows."""
     if _diverged(run, store):
         return DIVERGED
     return f"needs {run.donor}, which {DIVERGED}" if run.donor and _diverged(run.donor, store) else None
 
 
-def _diverged(run: Run | GivenDonor, store: Store) -> bool:
+def _diverged(run: Stored | GivenDonor, store: Store) -> bool:
     result = store.result(run)
     return result is not None and result.diverged
 
 
-class _Queue:
-    def __init__(self, runs: Sequence[Run], store: Store, workers: Workers) -> None:
-        self.store, self.workers = store, workers
-        self.unfinished = {run.id for run in runs}
-        self.waiting = grouped(runs, workers.count)
-        self.running: dict[Future, Group] = {}
-        self.failures: dict[Run, str] = {}
+class _Queue(Generic[AnyRun]):
+    def __init__(self, groups: Sequence[tuple[AnyRun, ...]], job: Job, store: Store, workers: Workers) -> None:
+        self.job, self.store, self.workers = job, store, workers
+        self.unfinished = {run.id for group in groups for run in group}
+        self.waiting = list(groups)
+        self.running: dict[Future, tuple[AnyRun, ...]] = {}
+        self.failures: dict[AnyRun, str] = {}
         self._failed_at: dict[str, int] = {}
-        self._settled_cost = 0.0
+        self._settled_cost = self._most_done = 0.0
         self._something_ended = threading.Event()
 
     def start_what_can(self) -> None:
@@ -95,7 +102,7 @@ class _Queue:
             elif idle > 0:
                 self.waiting.remove(group)
                 idle -= 1
-                future = self.workers.submit(jobs.train, group, self.store, self.workers.decoders)
+                future = self.workers.submit(self.job, group, self.store, self.workers.decoders)
                 future.add_done_callback(lambda _: self._something_ended.set())
                 self.running[future] = group
 
@@ -117,13 +124,12 @@ class _Queue:
 
     def work_done(self) -> float:
         in_progress = (
-            run.cost * self.store.reported_step(run) / run.recipe.solver.steps
-            for group in self.running.values()
-            for run in group
+            run.cost * self.store.reported_step(run) / run.steps for group in self.running.values() for run in group
         )
-        return self._settled_cost + sum(in_progress)
+        self._most_done = max(self._most_done, self._settled_cost + sum(in_progress))  # a finished run has no step
+        return self._most_done
 
-    def _account_for(self, run: Run, error: BaseException | None) -> None:
+    def _account_for(self, run: AnyRun, error: BaseException | None) -> None:
         if self.store.is_complete(run):
             self._settle(run, _failure(run, self.store))
         elif (step := self.store.reported_step(run)) > self._failed_at.get(run.id, -1):
@@ -135,7 +141,7 @@ class _Queue:
         else:
             self._settle(run, f"failed: its worker saw no lease in {self.store.folder}")
 
-    def _settle(self, run: Run, why_not: str | None) -> None:
+    def _settle(self, run: AnyRun, why_not: str | None) -> None:
         self.unfinished.remove(run.id)
         self._settled_cost += run.cost
         if why_not:

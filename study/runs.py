@@ -2,14 +2,18 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from study.datasets.tasks import Task
 from study.recipe import Recipe
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 TRAINING_VERSION = 1  # raise it with any change to what a run computes, the resizing of images included
 FROZEN = ("BnB", "AnB", "random-weights")
@@ -22,9 +26,45 @@ class GivenDonor:
     name: str
     id: str
 
+    @classmethod
+    def of(cls, name: str, weights: Mapping[str, "Tensor"]) -> Self:
+        digest = hashlib.sha256()
+        for tensor in weights.values():
+            digest.update(tensor.numpy().tobytes())
+        return cls(name, digest.hexdigest()[:12])
+
+
+class Stored(ABC):
+    """What the store and the runner need of a run."""
+
+    donor: "Stored | GivenDonor | None"
+
+    @cached_property
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """All that affects its result."""
+
+    @property
+    @abstractmethod
+    def files(self) -> tuple[str, ...]:
+        """What is stored beside its result."""
+
+    @property
+    @abstractmethod
+    def steps(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def cost(self) -> float:
+        """A rough measure of work, for ordering and progress."""
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(self.settings, sort_keys=True, default=repr).encode()).hexdigest()[:12]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Run:
+class Run(Stored):
     treatment: str
     target: Task
     n: int = 0
@@ -50,9 +90,9 @@ class Run:
             "data": data,
         }
 
-    @cached_property
-    def id(self) -> str:
-        return hashlib.sha256(json.dumps(self.settings, sort_keys=True, default=repr).encode()).hexdigest()[:12]
+    @property
+    def steps(self) -> int:
+        return self.recipe.solver.steps
 
     @property
     def name(self) -> str:
@@ -61,7 +101,7 @@ class Run:
 
     @property
     def files(self) -> tuple[str, ...]:
-        """What is stored beside its result. Any base may become a donor."""
+        """Any base may become a donor."""
         return ("weights", "hits") if self.keep else ("weights",) if self.is_base else ()
 
     @property
@@ -80,8 +120,8 @@ class Run:
 
     @property
     def cost(self) -> float:
-        """A rough measure of work, for ordering and progress. Early stages are the dear ones."""
-        return self.recipe.solver.steps * (1 - self.depth / self.recipe.network.stages) ** 2
+        """Early stages are the dear ones."""
+        return self.steps * (1 - self.depth / self.recipe.network.stages) ** 2
 
     def __str__(self) -> str:
         split, _, target, images = self.target.label

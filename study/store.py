@@ -1,7 +1,7 @@
 """Runs on disk, by id. Every file appears whole or not at all, and `result.json` appears last.
 
 runs/<id>/result.json     the scores and settings of a finished run
-runs/<id>/weights.pt      the final weights of a base, a given donor or a sweep's choice
+runs/<id>/weights.pt      the final weights of a base, a given donor, a sweep's choice or a deep method
 runs/<id>/hits.pt         which validation images a sweep's choice got right
 runs/<id>/checkpoint.pt   an unfinished run's weights, optimiser state and step
 runs/lease                names the one study that may train here
@@ -18,12 +18,12 @@ from typing import Any
 
 from study import models
 from study.files import locked, replacing
-from study.runs import GivenDonor, Run
+from study.runs import GivenDonor, Stored
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """A diverged run has no scores."""
+    """A diverged run has no loss or scores. Nor has a deep method scores, as it never sees the labels for them."""
 
     top1: float | None = None
     top5: float | None = None
@@ -32,7 +32,7 @@ class Result:
 
     @property
     def diverged(self) -> bool:
-        return self.top1 is None
+        return self.train_loss is None
 
 
 @dataclass(frozen=True)
@@ -61,41 +61,41 @@ class Store:
             return self._lease.read_text() == self.token
         return False
 
-    def result(self, run: Run | GivenDonor) -> Result | None:
+    def result(self, run: Stored | GivenDonor) -> Result | None:
         path = self._path(run, "result.json")
         try:
             return Result(**models.readable(json.loads(path.read_bytes()), path)["result"])
         except (FileNotFoundError, ValueError):
             return None
 
-    def is_complete(self, run: Run) -> bool:
+    def is_complete(self, run: Stored) -> bool:
         """Whether training the run again would add nothing."""
         result = self.result(run)
         return result is not None and (result.diverged or all(self.has(run, name) for name in run.files))
 
-    def finish(self, run: Run, result: Result) -> None:
+    def finish(self, run: Stored, result: Result) -> None:
         record = {"format": models.FORMAT, "result": asdict(result), "settings": run.settings}
         _write(self._path(run, "result.json"), json.dumps(record, indent=1, default=repr).encode())
         for name in ("checkpoint.pt", "step"):
             self._path(run, name).unlink(missing_ok=True)
 
-    def has(self, run: Run | GivenDonor, name: str) -> bool:
+    def has(self, run: Stored | GivenDonor, name: str) -> bool:
         """Whether a file of tensors is there and whole. A zip file that was cut short lacks its directory."""
         return zipfile.is_zipfile(self._path(run, f"{name}.pt"))
 
-    def save(self, run: Run | GivenDonor, name: str, content: Any) -> None:
+    def save(self, run: Stored | GivenDonor, name: str, content: Any) -> None:
         models.save(self._path(run, f"{name}.pt"), {name: content})
 
-    def load(self, run: Run | GivenDonor, name: str) -> Any:
+    def load(self, run: Stored | GivenDonor, name: str) -> Any:
         return models.load(self._path(run, f"{name}.pt"))[name]
 
-    def report_step(self, run: Run, step: int) -> None:
+    def report_step(self, run: Stored, step: int) -> None:
         path = self._path(run, "step")
         path.parent.mkdir(exist_ok=True)
         with suppress(OSError):  # it only feeds the progress bar
             path.write_text(str(step))
 
-    def reported_step(self, run: Run) -> int:
+    def reported_step(self, run: Stored) -> int:
         with suppress(OSError, ValueError):
             return int(self._path(run, "step").read_text())
         return 0
@@ -104,7 +104,7 @@ class Store:
     def _lease(self) -> Path:
         return self.folder / "lease"
 
-    def _path(self, run: Run | GivenDonor, name: str) -> Path:
+    def _path(self, run: Stored | GivenDonor, name: str) -> Path:
         return self.folder / run.id / name
 
 

@@ -34,7 +34,7 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     The index is the row number that a spreadsheet shows. Columns in `required` are spelled as there,
     the others in lower case with underscores for spaces.
     """
-    text = _text(path)
+    text = read_text(path)
     csv.field_size_limit(MAX_BYTES)  # a cell may hold a whole document
     separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
     try:
@@ -98,7 +98,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             text = "".join(islice(iter(lambda: file.read(CHUNK), ""), MAX_BYTES // CHUNK + 1))

@@ -2,30 +2,24 @@
 
 import math
 import multiprocessing
-import threading
 import time
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor, nn
 
+from lightning_modules.lane import Lane
 from lightning_modules.layerwise import AnB, AnBPlus, BnB, BnBPlus, LayerTransfer, Lockstep, RandomWeights
-from lightning_modules.layerwise.lockstep import Lane
 from lightning_modules.layerwise.treatments import Base
 from study.datasets.batches import TaskData
+from study.fitting import Keeper, one_at_a_time, quiet_trainer
 from study.hardware import claim_device
 from study.runs import Group, Run
 from study.store import Result, Store
 
 RECIPIENTS = {"BnB": BnB, "BnB+": BnBPlus, "AnB": AnB, "AnB+": AnBPlus}
-SECONDS_BETWEEN_REPORTS = 1.0
-SECONDS_BETWEEN_CHECKPOINTS = 60.0
-CHECKPOINT_SHARE = 0.02  # of the time, at most; large checkpoints are saved less often
 TRIAL_SECONDS = 1.5
-
-one_at_a_time = threading.Lock()  # torch's generator belongs to the process, and a Dask worker may have many threads
 
 
 def train(group: Group, store: Store, decoders: int = 0) -> None:
@@ -36,7 +30,7 @@ def train(group: Group, store: Store, decoders: int = 0) -> None:
         if not group or not store.is_leased():
             return
         lockstep = _lockstep(group, store)
-        keeper = _Keeper(group, lockstep, store)
+        keeper = Keeper(group, lockstep.lanes, store)
         trainer, data = _fit(group[0], lockstep, device, decoders, keeper)
         if not all(lane.finished for lane in lockstep.lanes):
             return
@@ -99,53 +93,9 @@ def _fit(
     if device.type == "cpu" or multiprocessing.current_process().daemon:  # no core to spare, or no children allowed
         decoders = 0
     data = TaskData(run.target, run.recipe, run.batch_order, device, lockstep.step, decoders)
-    trainer = Trainer(
-        accelerator=device.type,
-        devices=1,
-        precision="bf16-mixed" if run.recipe.precision == "bf16" else "32-true",
-        max_epochs=1,  # the loader holds every step that is left
-        benchmark=True,
-        barebones=True,
-        callbacks=[callback],
-        plugins=[LightningEnvironment()],  # each worker is on its own, even inside a SLURM job
-    )
+    trainer = quiet_trainer(device, run.recipe.precision, callback)
     trainer.fit(lockstep, datamodule=data)
     return trainer, data
-
-
-class _Keeper(Callback):
-    """Restores the lanes, then reports their progress, saves checkpoints, and stops when the lease is revoked."""
-
-    def __init__(self, group: Group, lockstep: Lockstep, store: Store) -> None:
-        self.group, self.lockstep, self.store = group, lockstep, store
-        self.earlier_seconds = [0.0] * len(group)
-        for index, (run, lane) in enumerate(zip(group, lockstep.lanes, strict=True)):
-            if store.has(run, "checkpoint"):
-                checkpoint = store.load(run, "checkpoint")
-                lane.restore(checkpoint)
-                self.earlier_seconds[index] = checkpoint["seconds"]
-        self.started = self.next_report = time.monotonic()
-        self.next_checkpoint = self.started + SECONDS_BETWEEN_CHECKPOINTS
-
-    def seconds(self) -> list[float]:
-        """Each run's share of the group's time."""
-        per_cost = (time.monotonic() - self.started) / sum(run.cost for run in self.group)
-        return [before + run.cost * per_cost for run, before in zip(self.group, self.earlier_seconds, strict=True)]
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        now = time.monotonic()
-        if now < self.next_report or trainer.should_stop:
-            return
-        self.next_report = now + SECONDS_BETWEEN_REPORTS
-        for run, lane in zip(self.group, self.lockstep.lanes, strict=True):
-            self.store.report_step(run, lane.step)
-        trainer.should_stop = not self.store.is_leased()
-        if trainer.should_stop or now >= self.next_checkpoint:
-            for run, lane, seconds in zip(self.group, self.lockstep.lanes, self.seconds(), strict=True):
-                if not lane.finished:
-                    self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})
-            saving = time.monotonic() - now
-            self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, saving / CHECKPOINT_SHARE)
 
 
 class _Stopwatch(Callback):

@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from lightning_modules.deep import Deep
 from lightning_modules.method import Domains
+from lightning_modules.registry import OURS, method_class
 from lightning_modules.source_free.bank import Bank
 from lightning_modules.source_free.ssftl import TextTask
 from lightning_modules.source_free.tags import TagSpace
 
+DEEP = [name for name in OURS if issubclass(method_class(name), Deep)]
 THEMES = {"sport": ["football", "tennis"], "food": ["baking", "cheese"], "space": ["rockets", "planets"]}
 
 
@@ -22,6 +25,13 @@ def blobs(rows=90, features=6, classes=3, shift=0.0, seed=0):
 def domains(labelled=True):
     examples = blobs(9, shift=0.5, seed=2) if labelled else ()
     return Domains(*blobs(), blobs(60, shift=0.5, seed=1)[0], *examples)
+
+
+def built(name, **settings):
+    """An untrained deep method on its stored statistics, so that rows do not affect each other, and a batch for it."""
+    source, labels = blobs(12)
+    rows = torch.cat([source, blobs(12, shift=1, seed=1)[0]])
+    return method_class(name)(3, **settings).build([6]).eval(), 10 * rows, labels
 
 
 def table(rows=60, names=("cat", "dog", "eel"), **settings):

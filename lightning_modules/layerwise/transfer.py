@@ -9,6 +9,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightning_modules.networks.layers import running_norms
 from lightning_modules.randomness import stream
 from lightning_modules.solver import Solver
 
@@ -114,15 +115,13 @@ class LayerTransfer(LightningModule):
     def predict_step(self, batch: Sequence[Tensor] | Tensor) -> Tensor:
         return self(batch if isinstance(batch, Tensor) else batch[0]).float()
 
+    def new_optimizer(self) -> torch.optim.Optimizer:
+        return self.solver.optimizer(self.network, self.n)
+
     def configure_optimizers(self) -> Any:
-        optimizer = self.solver.optimizer(self.network, self.n)
+        optimizer = self.new_optimizer()
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.solver.rate_factor(step))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def _log_accuracy(self, name: str, images: Tensor, labels: Tensor) -> None:
         self.log(name, (self(images).argmax(1) == labels).float().mean(), batch_size=len(labels), prog_bar=True)
-
-
-def running_norms(network: nn.Module) -> list[Any]:
-    """The normalisation layers that keep statistics of what they have seen."""
-    return [module for module in network.modules() if getattr(module, "track_running_stats", False)]

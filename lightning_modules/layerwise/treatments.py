@@ -7,7 +7,8 @@ from typing import ClassVar
 from pytorch_lightning import Trainer
 from torch import nn
 
-from lightning_modules.layerwise.transfer import Architecture, LayerTransfer, running_norms
+from lightning_modules.layerwise.transfer import Architecture, LayerTransfer
+from lightning_modules.networks.layers import running_norms
 from lightning_modules.randomness import stream
 from lightning_modules.solver import Solver
 

@@ -1,6 +1,7 @@
-"""Two stock layers, redone where a profile shows them wasting a CPU's time."""
+"""Two stock layers, redone where a profile shows them wasting a CPU's time, and how to find the normalising ones."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,3 +24,8 @@ class FlattenChannelsLast(nn.Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return input.permute(0, 2, 3, 1).flatten(1)
+
+
+def running_norms(network: nn.Module) -> list[Any]:
+    """The normalisation layers that keep statistics of what they have seen."""
+    return [module for module in network.modules() if getattr(module, "track_running_stats", False)]

@@ -13,12 +13,12 @@ from study.adaptation import commands
 from study.display import show
 from study.errors import InputError
 
-FORMS = "CSV, TSV, .npz, .mat, or a folder of images or texts"
+FORMS = "CSV, TSV, .npz, .mat, a list of images, or a folder of images or texts"
 
 Target = Annotated[Path, Option(metavar="PATH", help="The data to predict. Any labels in it only score the result.")]
 Label = Annotated[str | None, Option(metavar="NAME", help="The column or array of labels. Default: find it.")]
 Text = Annotated[str | None, Option(metavar="NAME", help="The column of texts. Default: find it.")]
-Model = Annotated[str, Option(metavar="NAME", help="The pretrained network that turns images into features.")]
+Model = Annotated[str | None, Option(metavar="NAME", help="The network for images. Default: resnet18; digits: lenet.")]
 Stage = Annotated[str | None, Option(metavar="NAME", help="Where to cut that network. Default: before its head.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 
@@ -31,7 +31,7 @@ def adapt(
     target_labelled: Annotated[Path | None, Option(metavar="PATH", help="Labelled target rows to learn from.")] = None,
     label: Label = None,
     text: Text = None,
-    model: Model = "resnet18",
+    model: Model = None,
     stage: Stage = None,
     tags: Annotated[Path | None, Option(metavar="FILE", help="For ssftl: item,tag rows, or Wiki10+'s XML.")] = None,
     classes: Annotated[str | None, Option(metavar="A,B", help="The target's classes. Default: the source's.")] = None,
@@ -68,7 +68,7 @@ def rank_sources(
     target: Target,
     label: Label = None,
     text: Text = None,
-    model: Model = "resnet18",
+    model: Model = None,
     stage: Stage = None,
 ) -> None:
     """Order candidate sources for a target, the most promising first. Needs no labels."""

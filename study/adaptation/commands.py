@@ -15,7 +15,7 @@ from study.locations import Location, as_path, existing
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-BENCHMARKS = {"office-caltech": "study.benchmarks.office_caltech", "text": "study.benchmarks.text"}
+BENCHMARKS = ("office-caltech", "text", "digits")
 
 
 def adapt(
@@ -27,7 +27,7 @@ def adapt(
     target_labelled: Location | None = None,
     label: str | None = None,
     text: str | None = None,
-    model: str = "resnet18",
+    model: str | None = None,
     stage: str | None = None,
     tags: Location | None = None,
     classes: Sequence[str] | None = None,
@@ -57,8 +57,12 @@ def adapt(
     reader = Reader(label=label, text=text, model=_network(model), stage=stage)
     taught, unseen = reader.read([*sources, labelled] if labelled else sources, goal)
     examples = taught.pop() if labelled else None
-    problem = Problem(taught, unseen.rows, examples, classes, tags, label_tags)
+    problem = Problem(taught, unseen.unlabelled(), examples, classes, tags, label_tags)
     methods = choose_methods(problem, names, settings or {})
+    if frozen := (settings or {}).get("frozen"):
+        on_images = any(map(problem.trains_on_images, methods.values()))
+        if frozen > (stages := len(reader.backbone.stages) if on_images else 0):
+            raise InputError(f"--set frozen={frozen}: the backbone has {stages} trained stages")
     return Adaptation(problem, unseen, reader, folder).run(methods, earlier, strict=names is not None)
 
 
@@ -68,7 +72,7 @@ def rank_sources(
     *,
     label: str | None = None,
     text: str | None = None,
-    model: str = "resnet18",
+    model: str | None = None,
     stage: str | None = None,
 ) -> DataFrame:
     """The sources, the most promising first, with their Rank of Domain and their MMD to the target."""
@@ -82,13 +86,15 @@ def rank_sources(
 
 def benchmark(name: str, *, data: Location | None = None, out: Location) -> DataFrame:
     """Run a published protocol, and write each task's accuracy to `out`. Returns our means beside the published."""
-    name = options.one_of("benchmark", name, tuple(BENCHMARKS))
-    if not data:
+    name = options.one_of("benchmark", name, BENCHMARKS)
+    folder, module = existing(data), f"study.benchmarks.{name.replace('-', '_')}"
+    if name == "digits":
+        return import_module(module).run(folder, as_path(out))
+    if not folder:
         raise InputError(f"--data: the {name} data has no dependable download; docs/methods.md says where to get it")
-    folder = existing(data)
     from study.benchmarks.report import run
 
-    return run(import_module(BENCHMARKS[name]), folder, as_path(out))
+    return run(import_module(module), folder, as_path(out))
 
 
 def _listed(option: str, words: str | Sequence[str]) -> list[str]:
@@ -104,7 +110,6 @@ def _all_existing(option: str, locations: Location | Sequence[Location]) -> list
     return [existing(each) for each in ([locations] if isinstance(locations, str | Path) else locations)]
 
 
-def _network(model: str) -> str:
+def _network(model: str | None) -> str | None:
     """A saved model by its whole path, so that `predict` finds it from any folder."""
-    path = as_path(model)
-    return str(path.absolute()) if path.is_file() else model
+    return str(as_path(model).absolute()) if model and as_path(model).is_file() else model

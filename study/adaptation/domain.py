@@ -1,11 +1,13 @@
 """One file or folder of a user's, once it has been read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from study.datasets.builder import Source
 from study.errors import InputError
 
 FEWEST_COUNTED_ROWS = 8  # fewer consecutive whole numbers than this may well be measurements
@@ -17,6 +19,7 @@ class Domain:
     rows: np.ndarray  # float32 features, or one text in each place
     labels: Sequence[str] | None = None  # as written; "" for a row that has none
     names: Sequence[str] | None = None
+    images: Source | None = None  # what the features were made from
 
     @property
     def is_text(self) -> bool:
@@ -26,6 +29,9 @@ class Domain:
     def items(self) -> Sequence[str] | range:
         """File names or ids, else positions from 0."""
         return self.names or range(len(self.rows))
+
+    def unlabelled(self) -> Self:
+        return replace(self, labels=None)
 
     def required_labels(self) -> Sequence[str]:
         if self.labels is None:

@@ -1,34 +1,40 @@
 """Fits each method in turn, scores it, and writes what it made."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
+from torch import Tensor
 
+from lightning_modules.deep import Deep
 from lightning_modules.linalg import sample
 from lightning_modules.method import Method, fit
-from lightning_modules.mmd import mmd2
 from lightning_modules.registry import method_names
 from study import models
 from study.adaptation import outputs
 from study.adaptation.domain import Domain
+from study.adaptation.gaps import view_of
 from study.adaptation.predict import Adapted
 from study.adaptation.problem import Problem
 from study.adaptation.reader import Reader
 from study.adaptation.scoring import Scorer
-from study.adaptation.selection import YARDSTICKS
+from study.adaptation.selection import DEEP_YARDSTICK, YARDSTICKS
 from study.errors import RunsFailedError
 from study.plots.domains import View, draw_domains
 from study.tables import write_table
 from study.terminal import progress
 
+if TYPE_CHECKING:
+    from study.adaptation.networks import Networks
+
 COLUMNS = ["method", "accuracy", "seconds", "mmd_before", "mmd_after", "note"]
 PICTURES = ("domains.png", "domains.pdf")
-SHOWN_ROWS = 1000  # of each domain, in the MMD and the picture
+SHOWN_ROWS, SHOWN_IMAGES = 1000, 300  # of each domain, in the MMD and the picture
+FAILED = "failed: "
 
 
 def earlier_results(out: Path, names: Sequence[str] | None) -> list[str]:
@@ -37,7 +43,7 @@ def earlier_results(out: Path, names: Sequence[str] | None) -> list[str]:
     earlier = outputs.earlier_files(
         out, ["method", "seconds", "note"], lambda table: [*table["method"][table["method"].isin(known)], *PICTURES]
     )
-    outputs.require_free(out, [*YARDSTICKS, *(names or known), *PICTURES], earlier)
+    outputs.require_free(out, [*YARDSTICKS, DEEP_YARDSTICK, *(names or known), *PICTURES], earlier)
     return earlier
 
 
@@ -53,52 +59,72 @@ class Adaptation:
         outputs.set_aside(self.out, earlier)
         self.rows = {name: {"method": name, "note": "not finished"} for name in methods}
         self._write_table()  # first, so that whatever a killed run leaves is known to be ours
-        failures = []
-        with progress("Adapting", len(methods)) as update:
-            for done, (name, method) in enumerate(methods.items()):
+        on_images = {name: method for name, method in methods.items() if self.problem.trains_on_images(method)}
+        quick = {name: method for name, method in methods.items() if name not in on_images}
+        with progress("Adapting", len(quick)) as update:
+            for done, (name, method) in enumerate(quick.items()):
                 update(done, name)
-                try:
-                    remarks = self._fit(name, method)
-                except OSError:
-                    raise
-                except Exception as error:
-                    remarks = [f"failed: {(str(error) or type(error).__name__).splitlines()[0]}"]
-                    failures.append(f"{name} {remarks[0]}")
-                self.rows[name]["note"] = "; ".join(remarks)
-                self._write_table()
+                self._attempt(name, partial(self._fit, name, method))
+        if on_images:
+            from study.adaptation.networks import Networks
+
+            networks = Networks(on_images, self.problem, self.reader.backbone, self.out)
+            for name in on_images:
+                self._attempt(name, partial(self._collect, name, networks))
+        failures = [f"{name} {row['note']}" for name, row in self.rows.items() if row["note"].startswith(FAILED)]
         if self.views:
             draw_domains(self.views, self.problem.classes, self.out / "domains")
         if failures and (strict or len(failures) == len(methods)):
             raise RunsFailedError("; ".join(failures))
         return self._write_table()
 
+    def _attempt(self, name: str, work: Callable[[], list[str]]) -> None:
+        """`work` fills in the method's row and folder, and returns what the user should know."""
+        try:
+            remarks = work()
+        except OSError:
+            raise
+        except Exception as error:
+            remarks = [FAILED + (str(error) or type(error).__name__).splitlines()[0]]
+        self.rows[name]["note"] = "; ".join(remarks)
+        self._write_table()
+
     def _fit(self, name: str, method: Method) -> list[str]:
-        """Fills in the method's row and folder. Returns what the user should know."""
         data, encoder = self.problem.given(type(method))
         start = time.perf_counter()
-        adapted = Adapted(name, fit(method, data), self.problem.classes, self.reader, encoder)
-        predictions = adapted.predictions(self.target)
+        remarks = self._publish(Adapted(name, fit(method, data), self.problem.classes, self.reader, encoder), start)
+        if encoder:
+            source, labels, target = (sample(part, SHOWN_ROWS) for part in data[:3])
+            if not self.views:
+                self.views["before"] = view_of(source, labels, target)
+            if moved := method.embedded(source, target):
+                self._measure_gap(name, method, moved[0], labels, moved[1])
+        return remarks
+
+    def _collect(self, name: str, networks: "Networks") -> list[str]:
+        method, seconds = networks.trained(name)
+        adapted = Adapted(name, method, self.problem.classes, self.reader, networks.view)
+        remarks = self._publish(adapted, time.perf_counter() - seconds)
+        self._measure_gap(name, method, *networks.domains.embedded(method, SHOWN_IMAGES))
+        return remarks
+
+    def _publish(self, adapted: Adapted, start: float) -> list[str]:
+        name, method, predictions = adapted.name, adapted.method, adapted.predictions(self.target)
         accuracy = self.scorer.accuracy(predictions["prediction"])
         self.rows[name] |= {"accuracy": accuracy, "seconds": round(time.perf_counter() - start, 2)}
-        if encoder:
-            self._measure_gap(name, method)
-
         models.save(self.out / name / "model", adapted.content())
         for title, table in ({"predictions": predictions} | method.tables).items():
             write_table(pd.DataFrame(table).round(6), self.out / name / f"{title}.csv")
-        loss = self.rows.get(YARDSTICKS[0], {}).get("accuracy", np.nan) - accuracy
-        return [f"worse than source-only, by {100 * loss:.2g} points"] * (loss > 0) + method.remarks
+        yardsticks = [YARDSTICKS[0], *[DEEP_YARDSTICK] * isinstance(method, Deep)]
+        losses = {other: self.rows.get(other, {}).get("accuracy", np.nan) - accuracy for other in yardsticks}
+        worse = [f"worse than {other}, by {100 * loss:.2g} points" for other, loss in losses.items() if loss > 0]
+        return worse + method.remarks
 
-    @torch.no_grad()
-    def _measure_gap(self, name: str, method: Method) -> None:
-        source, labels, target = (sample(part, SHOWN_ROWS) for part in self.problem.features.data[:3])
-        spaces = {} if self.views else {"before": (source, target)}
-        if moved := method.embedded(source, target):
-            spaces[name] = moved
-        for title, (one, other) in spaces.items():
-            self.views[title] = View(one.numpy(), labels.numpy(), other.numpy(), max(float(mmd2(one, other)), 0))
-        if moved:
-            self.rows[name] |= {"mmd_before": self.views["before"].mmd, "mmd_after": self.views[name].mmd}
+    def _measure_gap(self, name: str, method: Method, source: Tensor, labels: Tensor, target: Tensor) -> None:
+        """A deep method starts from no fixed space, so its yardstick's stands for the one before."""
+        self.views[name] = view_of(source, labels, target)
+        before = self.views.get(DEEP_YARDSTICK if isinstance(method, Deep) else "before")
+        self.rows[name] |= {"mmd_before": before and before.mmd, "mmd_after": self.views[name].mmd}
 
     def _write_table(self) -> pd.DataFrame:
         table = pd.DataFrame(list(self.rows.values()), columns=COLUMNS).round(5)

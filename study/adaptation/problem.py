@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import torch
 
+from lightning_modules.deep import Deep
 from lightning_modules.method import Domains, Method
 from lightning_modules.yardsticks import TargetOnly
 from study.adaptation.domain import Domain, in_order, respelled
@@ -34,13 +35,14 @@ class Problem:
     def __init__(
         self,
         sources: Sequence[Domain],
-        target: np.ndarray,
+        unseen: Domain,
         labelled: Domain | None,
         classes: Sequence[str] | None = None,
         tags: Path | None = None,
         label_tags: Path | None = None,
     ) -> None:
-        self.sources, self.target, self.tags, self.label_tags = sources, target, tags, label_tags
+        self.sources, self.unseen, self.labelled = sources, unseen, labelled
+        self.target, self.tags, self.label_tags = unseen.rows, tags, label_tags
         self.source_labels: list[str] = []
         for source in sources:
             self.source_labels += respelled(source.required_labels(), in_order(self.source_labels))
@@ -51,10 +53,10 @@ class Problem:
         self.classes = list(classes or in_order([*known, *respelled(examples, known)]))
         if len(self.classes) < 2:
             raise InputError(f"{sources[0].path}: every row is labelled {self.classes[0]}; it needs two classes")
-        self.examples, self.example_labels = labelled.rows if labelled else target[:0], self._numbered(examples)
+        self.examples, self.example_labels = labelled.rows if labelled else self.target[:0], self.numbered(examples)
         if labelled and (self.example_labels < 0).any():
             raise InputError(f"{labelled.path}: {examples[int(self.example_labels.argmin())]} is not one of --classes")
-        self.shared = self._numbered(self.source_labels) >= 0  # the source's rows of the target's classes
+        self.shared = self.numbered(self.source_labels) >= 0  # the source's rows of the target's classes
 
     def obstacle(self, method: type[Method]) -> str | None:
         """Why the method does not apply, if it does not."""
@@ -69,6 +71,11 @@ class Problem:
             return f"needs {' or '.join(method.inputs)}"
         return None if self.tags else "needs --tags and --classes"
 
+    def trains_on_images(self, method: Method) -> bool:
+        """A deep method does, unless it is given a backbone for the features."""
+        domains = (*self.sources, self.unseen, *filter(None, [self.labelled]))
+        return isinstance(method, Deep) and method.hparams["backbone"] == "auto" and all(d.images for d in domains)
+
     def given(self, method: type[Method]) -> Given:
         return self.features if "features" in method.inputs else Given(self.text_task, None)
 
@@ -77,7 +84,7 @@ class Problem:
         parts = [in_range_of(source.rows, self.target) for source in self.sources]
         if any(part is not source.rows for part, source in zip(parts, self.sources, strict=True)):
             note("The source and the target look like pixels of different ranges, so the source gets the target's")
-        source, labels = parts[0] if len(parts) == 1 else np.concatenate(parts), self._numbered(self.source_labels)
+        source, labels = parts[0] if len(parts) == 1 else np.concatenate(parts), self.numbered(self.source_labels)
         if not self.shared.any():  # only target-only applies
             source, labels = self.examples, self.example_labels
         elif not self.shared.all():
@@ -106,6 +113,6 @@ class Problem:
         examples = self.examples.tolist(), self.example_labels.tolist()
         return TextTask(bank, source_places, self.classes, target_places, self.target.tolist(), *examples)
 
-    def _numbered(self, labels: Sequence[str]) -> np.ndarray:
+    def numbered(self, labels: Sequence[str]) -> np.ndarray:
         numbers = {name: number for number, name in enumerate(self.classes)}
         return np.array([numbers.get(label, -1) for label in respelled(labels, self.classes)], np.int64)

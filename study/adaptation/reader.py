@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -14,9 +15,13 @@ from study.adaptation.layout import Layout
 from study.datasets.archives import as_folder
 from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
 from study.datasets.listing import images_below
+from study.datasets.pictures import names_pictures, open_pictures
 from study.errors import InputError
 from study.tables import read_table
 from study.terminal import note
+
+if TYPE_CHECKING:
+    from study.image_features import Backbone
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".csv.gz", ".tsv.gz")
 ARRAY_SUFFIXES = (".npz", ".mat")
@@ -29,7 +34,7 @@ class Reader:
 
     label: str | None = None
     text: str | None = None
-    model: str = "resnet18"
+    model: str | None = None
     stage: str | None = None
     layout: Layout | None = None
     counters: list[int] = field(default_factory=list)  # the columns of an array that only number its rows
@@ -42,9 +47,17 @@ class Reader:
     def restore(cls, state: dict[str, Any]) -> Self:
         return replace(cls(**state), layout=state["layout"] and Layout(**state["layout"]))
 
+    @cached_property
+    def backbone(self) -> "Backbone":
+        from study.image_features import Backbone
+
+        assert self.model
+        return Backbone.open(self.model)
+
     def read(self, sources: Sequence[Path], target: Path, *, labelled: bool = True) -> tuple[list[Domain], Domain]:
         """The sources, in which every row needs a label if `labelled`, and the target."""
-        tables = {path: self._table(path) for path in (*sources, target) if path.name.lower().endswith(TABLE_SUFFIXES)}
+        paths = (path for path in (*sources, target) if not names_pictures(path))
+        tables = {path: self._table(path) for path in paths if path.name.lower().endswith(TABLE_SUFFIXES)}
         if tables and not self.layout:
             path, table = next(iter(tables.items()))
             self.layout = self._layout(table, path, set(table) - set(tables.get(target, table)))
@@ -56,6 +69,8 @@ class Reader:
             foreign = self.layout.text and self.layout.text not in table  # corpora rarely share their column names
             layout = self._layout(table, path, set()) if foreign else self.layout
             domain = layout.read(table, path, labelled=labelled)
+        elif names_pictures(path):
+            domain = self._pictures(path)
         else:
             domain = self._arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else self._folder(path)
         if labelled and "" in (labels := domain.required_labels()):
@@ -102,10 +117,13 @@ class Reader:
                 return read_documents(path, folder, files)
             if not any(images_below(folder)):
                 raise InputError(f"{path}: no images or text files in it")
-        from study.image_features import image_features
+        return self._pictures(path)
 
-        images = image_features(path, self.model, self.stage)
-        return Domain(path, images.features, images.labels, images.items)
+    def _pictures(self, path: Path) -> Domain:
+        pictures = open_pictures(path)
+        self.model = self.model or ("lenet" if pictures.digits else "resnet18")
+        features = self.backbone.features(pictures.source, self.stage)
+        return Domain(path, features, pictures.labels, pictures.items, pictures.source)
 
 
 def _column(table: pd.DataFrame, name: str) -> str:

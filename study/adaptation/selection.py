@@ -1,9 +1,10 @@
 """Which methods to run, and with which settings."""
 
-import inspect
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from lightning_modules.deep import Deep
 from lightning_modules.method import Method
 from lightning_modules.registry import method_class, method_names
 from study.adaptation.problem import Problem
@@ -11,12 +12,20 @@ from study.errors import InputError
 from study.terminal import note
 
 YARDSTICKS = ("source-only", "target-only")
+DEEP_YARDSTICK = "source-only-net"
 
 
 def choose_methods(problem: Problem, names: Sequence[str] | None, settings: Mapping[str, Any]) -> dict[str, Method]:
     """The yardsticks and the named methods, or with no names all that apply, each with the settings that it has."""
-    chosen, used = {}, set()
-    for name in dict.fromkeys([*YARDSTICKS, *(names or method_names())]):
+    if settings.get("backbone", "auto") not in ("auto", "mlp"):
+        raise InputError(f"--set backbone={settings['backbone']}: can be mlp; choose a network for images with --model")
+    chosen: dict[str, Method] = {}
+    used, tried = set(), set()
+    queue = deque(dict.fromkeys([*YARDSTICKS, *(names or method_names())]))
+    while queue:
+        tried.add(name := queue.popleft())
+        if name in chosen:
+            continue
         try:
             kind = method_class(name)
         except Exception as error:  # another package's code
@@ -25,12 +34,17 @@ def choose_methods(problem: Problem, names: Sequence[str] | None, settings: Mapp
         if obstacle := problem.obstacle(kind):
             _refuse(name, obstacle, names, tell=name == YARDSTICKS[0])
             continue
-        own = {key: value for key, value in settings.items() if key in list(inspect.signature(kind).parameters)[1:]}
+        if issubclass(kind, Deep) and DEEP_YARDSTICK not in tried:
+            queue.extendleft([name, DEEP_YARDSTICK])
+            continue
+        own = {key: value for key, value in settings.items() if key in kind.setting_names()}
         used |= set(own)
         try:
             chosen[name] = kind(len(problem.classes), **own)
         except ValueError as error:
-            raise InputError(f"--set: for {name}, {error}") from None
+            if own:
+                raise InputError(f"--set: for {name}, {error}") from None
+            _refuse(name, f"cannot run on its defaults: {error}", names, tell=True)
     if not chosen:
         raise InputError("--method all: no method applies to these classes")
     if unknown := [key for key in settings if key not in used]:

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from study.datasets.views import View
 
 
 class Draw(NamedTuple):
@@ -36,3 +39,16 @@ def prepare(draw: Draw, size: int, mean: Tensor, std: Tensor) -> Tensor:
     else:
         images = crop_and_mirror(draw.pixels, size, draw.corners, draw.mirrored).float().sub_(mean[:, None, None])
     return images.div_(std[:, None, None])
+
+
+def central(pixels: np.ndarray, view: View, device: torch.device | str = "cpu") -> Draw:
+    """Cached images (N, H, W, C), to be shown as the view says."""
+    corners = torch.full((len(pixels), 2), (view.resize - view.size) // 2, device=device)
+    return Draw(torch.from_numpy(pixels).to(device), torch.empty(0), corners, 0)
+
+
+def shown(draw: Draw, view: View) -> Tensor:
+    """`prepare`, at the view's size and with its normalisation."""
+    settings, device = view.preprocessing(), draw.pixels.device
+    mean, std = (torch.tensor(values, device=device) for values in (settings.mean, settings.std))
+    return prepare(draw, view.size, mean, std)

@@ -1,6 +1,5 @@
 """Batches as a function of the step. There is no sampler state to save, so a run resumes anywhere."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,6 +10,7 @@ from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from lightning_modules.draws import epochs_slice, seed_of
 from study.datasets.augment import Draw, prepare
 from study.datasets.cache import Images
 from study.datasets.tasks import Selection, Task
@@ -49,22 +49,17 @@ class TrainingBatches(Batches):
     def __init__(self, selection: Selection, recipe: Recipe, order: object, resident: Tensor | None = None) -> None:
         super().__init__(selection, recipe, resident)
         self.steps = recipe.solver.steps
-        self.seed = int.from_bytes(hashlib.sha256(repr(order).encode()).digest()[:8])
+        self.seed = seed_of(order)
 
     def __len__(self) -> int:
         return self.steps
 
     def choose(self, step: int) -> tuple[np.ndarray, np.ndarray, int]:
-        count = len(self.selection)
-        start, stop = step * self.size, (step + 1) * self.size
-        pieces = [
-            _shuffled(self.seed, epoch, count)[max(start - epoch * count, 0) : stop - epoch * count]
-            for epoch in range(start // count, math.ceil(stop / count))
-        ]
+        positions = epochs_slice(self.seed, len(self.selection), step * self.size, (step + 1) * self.size)
         random = np.random.default_rng([self.seed, 1, step])
         corners = random.integers(self.margin + 1, size=(self.size, 2))
         mirrored = int(random.binomial(self.size, 0.5)) if self.preprocessing.mirror else 0
-        return np.concatenate(pieces), corners, mirrored
+        return positions, corners, mirrored
 
 
 class TaskData(LightningDataModule):
@@ -106,11 +101,6 @@ class TaskData(LightningDataModule):
             multiprocessing_context="spawn" if self.decoders else None,  # a process that holds CUDA cannot fork safely
             pin_memory=self.device.type == "cuda" and batches.resident is None,
         )
-
-
-@lru_cache(maxsize=2)
-def _shuffled(seed: int, epoch: int, count: int) -> np.ndarray:
-    return np.random.default_rng([seed, 0, epoch]).permutation(count)
 
 
 @lru_cache(maxsize=2)  # the training and the validation images, from one run to the next

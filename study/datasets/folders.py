@@ -2,13 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from study.datasets.archives import as_folder
-from study.datasets.builder import Source, cached
+from study.datasets.builder import Source
 from study.datasets.cache import Images
 from study.datasets.listing import Listing, images_below, is_image, list_class_folders, visible
 from study.datasets.tasks import Selection
@@ -38,8 +38,7 @@ class Folder:
         return [Path(os.fsdecode(name)).as_posix() for name in self.listing.names]
 
     def cache(self, view: View, jobs: int) -> Images:
-        source = replace(Source.from_listing(self.listing), fit=view.fit, fit_name=f"-centre-{view.interpolation}")
-        return cached([source], view.resize, jobs=jobs)[0]
+        return view.cached(Source.from_listing(self.listing), jobs)
 
     def divide(self, images: Images, parts: tuple[str, ...] = tuple(PARTS)) -> dict[str, Selection]:
         """The given parts, with each missing one drawn from every class of `train`. Copies stay on one side."""

@@ -78,7 +78,7 @@ def _list(folder: Path, classes: tuple[str, ...], files_of: Callable[[str], Iter
         for label, name in enumerate(classes):
             files = sorted(files_of(name), key=lambda file: (file.name, file.path))
             names.append(np.array([os.fsencode(file.path[prefix:]) for file in files], dtype=bytes))
-            stamp.update(b"%d %b %a" % (label, names[-1].tobytes(), [_state(file) for file in files]))
+            stamp.update(b"%d %b %a" % (label, names[-1].tobytes(), [file_state(file) for file in files]))
             update(label + 1)
     labels = np.repeat(np.arange(len(classes)), [len(group) for group in names])
     if not len(labels):
@@ -86,7 +86,7 @@ def _list(folder: Path, classes: tuple[str, ...], files_of: Callable[[str], Iter
     return Listing(folder, np.concatenate(names), labels, stamp.hexdigest())
 
 
-def _state(file: File) -> tuple[int, int] | None:
+def file_state(file: File | Path) -> tuple[int, int] | None:
     try:
         status = file.stat()
     except OSError:  # a dangling link: decoding will name it with the other broken files

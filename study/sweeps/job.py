@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lightning_modules.solver import Solver
-from study import ledger
+from study import jobs, ledger
 from study.datasets.folders import list_folder
 from study.datasets.tasks import Selection, Task
 from study.errors import InputError
@@ -19,7 +19,7 @@ from study.plots import figures
 from study.recipe import Recipe
 from study.results import write_results
 from study.runner import execute, failures_among, pending, raise_for
-from study.runs import GivenDonor, Run
+from study.runs import GivenDonor, Run, grouped
 from study.store import Store
 from study.sweeps import advice
 from study.sweeps.subject import Subject
@@ -83,7 +83,7 @@ class Sweep:
         require_room(todo, workers.count, out)
         counts = ", ".join(f"{len(part):,} {name}" for name, part in self.parts.items())
         note(f"{len(self.target.classes)} classes; images: {counts}. {len(todo)} of {len(self.runs)} runs to train.")
-        return failures_among(self.runs, store) | execute(todo, store, workers)
+        return failures_among(self.runs, store) | execute(grouped(todo, workers.count), jobs.train, store, workers)
 
     def _plan(self) -> Iterator[Run]:
         recipe, settings = self._recipe(), self.settings

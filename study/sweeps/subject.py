@@ -1,6 +1,5 @@
 """The model under study: its stages, how it sees images, and the weights that it was given."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -71,10 +70,7 @@ class Subject:
         else:
             module, name = published.pretrained(self.model), "pretrained"
         body = cut(module, self.cuts).stages[:-1].state_dict()
-        digest = hashlib.sha256()
-        for tensor in body.values():
-            digest.update(tensor.numpy().tobytes())
-        return GivenDonor(name, digest.hexdigest()[:12]), body
+        return GivenDonor.of(name, body), body
 
     def costs(self) -> list[float]:
         """For 0, 1, ... frozen stages, the arithmetic of a training step as a share of that with none frozen."""

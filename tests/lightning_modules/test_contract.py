@@ -9,9 +9,9 @@ from torch.utils.data import DataLoader
 
 from lightning_modules.method import Domains, fit
 from lightning_modules.registry import OURS, method_class
-from tests.domains import THEMES, blobs, domains, text_task, texts
+from tests.domains import DEEP, THEMES, blobs, domains, text_task, texts
 
-QUICK = {"tradaboost-net": {"steps": 40}}
+QUICK = {"tradaboost-net": {"steps": 40}} | {name: {"steps": 60, "batch": 12, "jitter": 0.2} for name in DEEP}
 VARIANTS = [("tca", {"kernel": "rbf"}), ("gfk", {"basis": "pls"}), ("sa", {"classifier": "nearest"})]
 ON_FEATURES = [name for name in OURS if "features" in method_class(name).inputs]
 

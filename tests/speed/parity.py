@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from study import jobs
 from study.datasets.catalogue import open_dataset
 from study.plan import plan
 from study.presets import TINY_IMAGENET
@@ -30,7 +31,7 @@ def main():
     ]
     store = Store(args.out.absolute() / "runs")
     with open_workers() as workers, store.leased():
-        assert not execute(pending(runs, store), store, workers)  # one n, so no two runs share a group
+        assert not execute([(run,) for run in pending(runs, store)], jobs.train, store, workers)
     rows = [(run.treatment, run.target.name, run.seed, run.recipe.precision, store.result(run).top1) for run in runs]
     table = pd.DataFrame(rows, columns=["treatment", "target", "seed", "precision", "top1"])
     print(100 * table.pivot_table("top1", ["treatment", "target"], ["seed", "precision"]))

@@ -8,6 +8,7 @@ from torchvision.models import ResNet50_Weights
 
 from lightning_modules.networks.zoo import untrained
 from study import published
+from study.datasets.decode import decode
 from study.datasets.views import View
 from study.errors import InputError
 from study.inference import ImageModel, outputs
@@ -140,4 +141,4 @@ def test_a_view_takes_the_centre_and_keeps_shapes(tmp_path):
     wide = np.zeros((20, 60, 3), np.uint8)
     wide[:, 15:45] = 255
     Image.fromarray(wide).save(tmp_path / "wide.png")
-    assert np.min(View(size=8, resize=10).load_all([tmp_path / "wide.png"])[0]) == 255
+    assert np.min(View(size=8, resize=10).load_all(decode, [tmp_path / "wide.png"])[0]) == 255

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from study import training
+from study import fitting, training
 from study.datasets.catalogue import open_dataset
 from study.errors import InputError
 from study.layer_study import LayerStudy
@@ -23,9 +23,9 @@ class Killed(BaseException):
 
 @pytest.fixture
 def checkpoint_every_step(monkeypatch):
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_REPORTS", 0)
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(training, "CHECKPOINT_SHARE", float("inf"))
+    monkeypatch.setattr(fitting, "SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(fitting, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(fitting, "CHECKPOINT_SHARE", float("inf"))
 
 
 def die_at_write(monkeypatch, count):
@@ -106,7 +106,7 @@ def test_a_run_from_a_newer_release_is_refused(tmp_path):
 
 def test_a_worker_stops_and_saves_when_the_lease_is_revoked(tmp_path, monkeypatch):
     grid = quick_study(tmp_path)
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(fitting, "SECONDS_BETWEEN_REPORTS", 0)
     monkeypatch.setattr(Store, "report_step", lambda store, run, step: step == 4 and store.revoke())
     with grid.store.leased():
         training.train((grid.runs[0],), grid.store)

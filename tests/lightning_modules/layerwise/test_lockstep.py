@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from lightning_modules.lane import Lane
 from lightning_modules.layerwise import AnB, AnBPlus, BaseA, Lockstep, RandomWeights
-from lightning_modules.layerwise.lockstep import Lane
 from lightning_modules.solver import Solver
 from tests.toys import same, toy_loader, toy_net, trainer
 

@@ -9,6 +9,7 @@ import timm
 from PIL import Image
 
 import study
+from lightning_modules.deep import DEFAULTS
 from lightning_modules.mapping.tca import TCA
 from lightning_modules.randomness import stream
 from lightning_modules.registry import OURS
@@ -17,17 +18,19 @@ from study.errors import InputError, RunsFailedError
 from study.inference import ImageModel
 from study.tables import read_table
 from tests.commands import run
-from tests.domains import THEMES, corpus, table, tagged_items, texts
+from tests.domains import DEEP, THEMES, corpus, table, tagged_items, texts
 
 UNSUPERVISED = ["source-only", "tca", "sa", "sgf", "gfk", "ot-exact", "ot-sinkhorn", "ot-lpl1", "ot-group-lasso"]
+UNSUPERVISED += DEEP
 SOURCE, TARGET = table(), table(shift=np.array([4, 0, 0]), seed=1)
 
 
 @pytest.fixture(autouse=True)
 def pictures(tmp_path, monkeypatch):
-    """Work in an empty folder. Drawing is slow, so only the test of the real command does it."""
+    """Work in an empty folder. Only the test of the real command draws, and trains for the default steps."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("study.adaptation.job.draw_domains", lambda *_: None)
+    monkeypatch.setitem(DEFAULTS, "mlp", DEFAULTS["mlp"]._replace(steps=40, rate=0.003))
 
 
 def saved(name, frame):
@@ -152,6 +155,8 @@ def test_one_failure_stops_no_other_method_and_is_raised_if_it_was_asked_for(mon
         ("tca", {"settings": {"mu": 0}}, "for tca, mu must be a number above 0"),
         ("tca", {"target": table(names=("a", "b", "c"))}, "t.csv: its labels, such as a, are none"),
         ("tca", {"source": SOURCE.assign(label="cat")}, "s.csv: every row is labelled cat"),
+        ("dan", {"settings": {"backbone": "lenet"}}, "choose a network for images with --model"),
+        ("dan", {"settings": {"frozen": 1}}, "frozen=1: the backbone has 0 trained stages"),
         ("tca", {"label": "x"}, "s.csv: its 60 labels hardly repeat"),
     ],
 )

@@ -3,11 +3,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from torchvision.datasets import MNIST
 
 from study.datasets import catalogue
+from study.datasets.digits import download_digits, read_digits
 from study.datasets.download import download
 from study.errors import InputError
-from tests import trees
+from tests import digit_files, trees
 
 BODY = bytes(range(250)) * 4000
 MD5 = hashlib.md5(BODY).hexdigest()
@@ -85,3 +87,12 @@ def test_tiny_imagenet_is_downloaded_once(server, tmp_path, monkeypatch):
     first = catalogue.open_dataset("tiny-imagenet", None, 8, 1)
     assert first.classes == trees.WNIDS
     assert catalogue.open_dataset("tiny-imagenet", None, 8, 1) == first
+
+
+def test_digits_arrive_with_their_labels(server, tmp_path, monkeypatch):
+    images = digit_files.write(tmp_path, "mnist", "test")
+    files = [images, tmp_path / "t10k-labels-idx1-ubyte.gz"]
+    monkeypatch.setattr(MNIST, "mirrors", [server.url.removesuffix("images.zip")])
+    monkeypatch.setattr(MNIST, "resources", [(file.name, hashlib.md5(file.read_bytes()).hexdigest()) for file in files])
+    server.replies = [(200, file.stat().st_size, file.read_bytes()) for file in files]
+    assert read_digits(download_digits("mnist", "test"))[1].tolist() == digit_files.DIGITS.tolist()

@@ -10,7 +10,8 @@ from torch import nn
 import study
 from lightning_modules.networks.zoo import untrained
 from study import workers
-from study.image_features import image_features
+from study.datasets.pictures import open_pictures
+from study.image_features import Backbone
 from study.tables import read_table
 from tests.commands import run
 from tests.toys import InProcess
@@ -64,9 +65,10 @@ def test_from_a_weights_file_to_predictions_and_the_documented_snippet(tmp_path,
     exec(snippet, names := {})
     assert names["label"] == labelled.set_index("item").loc["10/0.png", "prediction"]
 
-    features = image_features(photos, str(out / "model"), stage="layer2")
-    assert (features.features.shape, features.labels) == ((40, 48), [name for name in CLASSES for _ in range(10)])
-    assert image_features(photos / "2/0.png", str(out / "model")).items == ["0.png"]
+    pictures = open_pictures(photos)
+    features = Backbone.open(str(out / "model")).features(pictures.source, stage="layer2")
+    assert (features.shape, pictures.labels) == ((40, 48), [name for name in CLASSES for _ in range(10)])
+    assert open_pictures(photos / "2/0.png").items == ["0.png"]
 
     study.figures(out / "results.csv", tmp_path / "again")
     assert (tmp_path / "again/report.md").read_bytes() == (out / "report.md").read_bytes()

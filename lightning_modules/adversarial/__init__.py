@@ -1,0 +1,1 @@
+"""Methods that learn features which a discriminator cannot place in either domain."""

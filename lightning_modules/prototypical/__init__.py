@@ -1,0 +1,1 @@
+"""Methods that classify by distance to class means, and align those across the domains."""

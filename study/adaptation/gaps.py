@@ -1,0 +1,10 @@
+"""How far apart two domains lie in some space."""
+
+from torch import Tensor
+
+from lightning_modules.mmd import mmd2
+from study.plots.domains import View
+
+
+def view_of(source: Tensor, labels: Tensor, target: Tensor) -> View:
+    return View(source.numpy(), labels.numpy(), target.numpy(), max(float(mmd2(source, target)), 0))

@@ -1,0 +1,123 @@
+"""One domain's images, with any labels: from a folder, an archive, a list file or a published set of digits."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from study.datasets.archives import as_folder
+from study.datasets.builder import Source
+from study.datasets.decode import SUFFIXES, decode
+from study.datasets.digits import FILES, digit_set, read_digits
+from study.datasets.folders import innermost, part_named
+from study.datasets.listing import file_state, images_below
+from study.errors import InputError
+from study.tables import read_text
+
+SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
+LISTED = re.compile(rf'"?(.+?{SUFFIX.pattern})"?(?:\s*[\s,;]\s*([^\t,;]+))?', re.IGNORECASE)
+LINES_ABOVE_A_LIST = 2  # a title and a header
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    source: Source  # which holds no labels, so neither does its cache
+    items: Sequence[str] | None
+    labels: list[str] | None
+    digits: bool = False
+
+    @classmethod
+    def of_files(cls, origin: Path, root: Path, items: Sequence[str], labels: list[str] | None = None) -> Self:
+        stamp = ascii([(item, file_state(root / item)) for item in items])
+        return cls(_source(origin, stamp.encode(), np.array(items, object), partial(_decode, root)), items, labels)
+
+    @classmethod
+    def of_digits(cls, file: Path) -> Self:
+        images, labels = read_digits(file)
+        return cls(_source(file, images.tobytes(), images, Image.fromarray), None, [*map(str, labels)], digits=True)
+
+
+def names_pictures(path: Path) -> bool:
+    """Whether `path` is a list of images or a set of digits. Neither would be known by its suffix."""
+    return bool(_digits_at(path) or (path.suffix.lower() == ".txt" and path.is_file() and _listed(path)))
+
+
+def open_pictures(path: Path) -> Pictures:
+    if file := _digits_at(path):
+        return Pictures.of_digits(file)
+    if path.suffix.lower() == ".txt" and path.is_file():
+        return _open_list(path)
+    root, items = list_images(path if path.name.lower().endswith(SUFFIXES) else innermost(path))
+    return Pictures.of_files(path, root, items, _folder_labels(items))
+
+
+def list_images(path: Path) -> tuple[Path, list[str]]:
+    """A folder, and the paths within it of the images of `path`: an image, a folder or an archive."""
+    if path.is_file() and path.name.lower().endswith(SUFFIXES):
+        return path.parent, [path.name]
+    root = as_folder(path)
+    if not (items := sorted(Path(file.path).relative_to(root).as_posix() for file in images_below(root))):
+        raise InputError(f"{path}: no images in it")
+    return root, items
+
+
+def _source(origin: Path, state: bytes, items: np.ndarray, load: Callable[..., Image.Image]) -> Source:
+    stamp, labels = hashlib.sha256(state).hexdigest(), np.zeros(len(items), np.int64)
+    return Source(origin=origin, stamp=stamp, items=items, labels=labels, load=load, channels=3, fit_name="-unlabelled")
+
+
+def _decode(root: Path, item: str) -> Image.Image:
+    return decode(root / item)
+
+
+def _digits_at(path: Path) -> Path | None:
+    """The file itself or, in a folder of one set, its training part. torchvision keeps MNIST in `MNIST/raw`."""
+    if not path.is_dir():
+        return path if digit_set(path) else None
+    folders = path, path / "raw", path / "MNIST/raw"
+    places = (folder / parts["train"] for parts in FILES.values() for folder in folders)
+    found = [file for place in places for file in (place, Path(f"{place}.gz")) if file.is_file()]
+    if len(set(map(digit_set, found))) > 1:
+        raise InputError(f"{path}: holds more than one set of digits; give a file, such as {found[0].name}")
+    return found[0] if found else None
+
+
+def _folder_labels(items: list[str]) -> list[str] | None:
+    """The class folders' names; None if any image lies in none."""
+    folders = [item.split("/")[:-1] for item in items]
+    if all(len(path) > 1 and part_named(path[0]) for path in folders):
+        folders = [path[1:] for path in folders]
+    labels = [path[0] for path in folders if path]
+    return labels if len(labels) == len(items) and len(set(labels)) > 1 else None  # one folder is only a wrapper
+
+
+def _listed(path: Path) -> dict[int, str]:
+    """By number, the lines that hold anything, from the first `path label` on; none if it is not near the top."""
+    lines = [(number, line.strip()) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
+    for at, (_, line) in enumerate(lines[: LINES_ABOVE_A_LIST + 1]):
+        if SUFFIX.search(line):  # with more cells before or after it, this is a table
+            entry = LISTED.fullmatch(line)
+            return dict(lines[at:]) if entry and not re.search("[\t,;]", entry[1]) else {}
+    return {}
+
+
+def _open_list(path: Path) -> Pictures:
+    items, labels = [], []
+    for number, line in _listed(path).items():
+        if not (entry := LISTED.fullmatch(line)):
+            raise InputError(f"{path}, line {number}: expected an image's path, then its label")
+        items.append(entry[1].replace("\\", "/"))
+        labels.append(entry[2] or "")
+    if not items:
+        raise InputError(f"{path}: lists no images")
+    folder = path.absolute().parent
+    for root in (folder, folder.parent):  # lists are often kept in a folder of their own, beside the images'
+        if (root / items[0]).is_file():
+            return Pictures.of_files(path, root, items, labels if any(labels) else None)
+    raise InputError(f"{path}: its first image, {items[0]}, is neither in {folder} nor in the folder above")

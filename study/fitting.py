@@ -1,0 +1,68 @@
+"""The `Trainer` of a worker, and the callback that lets its runs be watched, stopped and resumed."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from lightning_modules.lane import Lane
+from study.runs import Stored
+from study.store import Store
+
+SECONDS_BETWEEN_REPORTS = 1.0
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+CHECKPOINT_SHARE = 0.02  # of the time, at most; large checkpoints are saved less often
+
+one_at_a_time = threading.Lock()  # torch's generator belongs to the process, and a Dask worker may have many threads
+
+
+def quiet_trainer(device: torch.device, precision: str, callback: Callback) -> Trainer:
+    return Trainer(
+        accelerator=device.type,
+        devices=1,
+        precision="bf16-mixed" if precision == "bf16" else "32-true",
+        max_epochs=1,  # the loader holds every step that is left
+        benchmark=True,
+        barebones=True,
+        callbacks=[callback],
+        plugins=[LightningEnvironment()],  # each worker is on its own, even inside a SLURM job
+    )
+
+
+class Keeper(Callback):
+    """Restores the lanes, then reports their progress, saves checkpoints, and stops when the lease is revoked."""
+
+    def __init__(self, group: Sequence[Stored], lanes: Sequence[Lane], store: Store) -> None:
+        self.group, self.lanes, self.store = group, lanes, store
+        self.earlier_seconds = [0.0] * len(group)
+        for index, (run, lane) in enumerate(zip(group, lanes, strict=True)):
+            if store.has(run, "checkpoint"):
+                checkpoint = store.load(run, "checkpoint")
+                lane.restore(checkpoint)
+                self.earlier_seconds[index] = checkpoint["seconds"]
+        self.started = self.next_report = time.monotonic()
+        self.next_checkpoint = self.started + SECONDS_BETWEEN_CHECKPOINTS
+
+    def seconds(self) -> list[float]:
+        """Each run's share of the group's time."""
+        per_cost = (time.monotonic() - self.started) / sum(run.cost for run in self.group)
+        return [before + run.cost * per_cost for run, before in zip(self.group, self.earlier_seconds, strict=True)]
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        now = time.monotonic()
+        if now < self.next_report or trainer.should_stop:
+            return
+        self.next_report = now + SECONDS_BETWEEN_REPORTS
+        for run, lane in zip(self.group, self.lanes, strict=True):
+            self.store.report_step(run, lane.step)
+        trainer.should_stop = not self.store.is_leased()
+        if trainer.should_stop or now >= self.next_checkpoint:
+            for run, lane, seconds in zip(self.group, self.lanes, self.seconds(), strict=True):
+                if not lane.finished:
+                    self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})
+            saving = time.monotonic() - now
+            self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, saving / CHECKPOINT_SHARE)
