@@ -9,6 +9,7 @@ from torchvision.models import ResNet50_Weights
 from lightning_modules.networks.zoo import untrained
 from study import published
 from study.datasets.decode import decode
+from study.datasets.pictures import open_pictures
 from study.datasets.views import View
 from study.errors import InputError
 from study.inference import ImageModel, outputs
@@ -55,7 +56,7 @@ def test_each_model_sees_what_its_own_library_would_show_it_also_after_a_reload(
 
     noise = np.random.default_rng(0).integers(256, size=(6, 9, 3), dtype=np.uint8)
     (photo := Image.fromarray(noise).resize((600, 400), Image.Resampling.BICUBIC)).save(tmp_path / "photo.png")
-    shown = outputs(torch.nn.Identity(), [tmp_path / "photo.png"], view, jobs=1)[0]
+    shown = outputs(torch.nn.Identity(), open_pictures(tmp_path / "photo.png").source, view, jobs=1)[0]
     assert (shown - reference(photo)).abs().mean() < 0.01
 
 
@@ -67,7 +68,8 @@ def test_small_images_are_brought_to_a_size_that_the_model_takes(tmp_path, name,
     subject = Subject.of(name, None).sized(None, from_scratch)
     Image.new("L", (32, 32)).save(tmp_path / "small.png")
     assert subject.view.size == size
-    assert outputs(subject.network(2), [tmp_path / "small.png"], subject.view, jobs=1).shape == (1, 2)
+    small = open_pictures(tmp_path / "small.png").source
+    assert outputs(subject.network(2), small, subject.view, jobs=1).shape == (1, 2)
 
 
 @pytest.fixture(scope="module")
