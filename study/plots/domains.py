@@ -32,7 +32,7 @@ def draw_domains(views: Mapping[str, View], classes: Sequence[str], stem: Path) 
     columns = min(len(views), COLUMNS)
     rows = math.ceil(len(views) / columns)
     with theme():
-        figure = page(rows * (2.1 if columns == COLUMNS else 3.2) + 0.8)
+        figure = page(rows * (2.3 if columns == COLUMNS else 3.2) + 0.8)
         for position, (title, view) in enumerate(views.items(), start=1):
             _panel(figure.add_subplot(rows, columns, position), title, view, colours)
         names = [name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…" for name in classes]
@@ -51,5 +51,5 @@ def _panel(axes: Axes, title: str, view: View, colours: np.ndarray) -> None:
     source, target = np.split(rows @ randomized_svd(rows, 2, random_state=0)[2].T, [len(view.source)])
     axes.scatter(target[:, 0], target[:, 1], s=6, color=INK, marker="x", linewidths=0.4, alpha=0.5)
     axes.scatter(source[:, 0], source[:, 1], s=5, color=colours[view.labels], linewidths=0, alpha=0.7)
-    axes.set(title=f"{title}: MMD² {view.mmd:.3f}", xticks=[], yticks=[])
+    axes.set(title=title, xlabel=f"MMD² {view.mmd:.3f}", xticks=[], yticks=[])
     axes.grid(False)
