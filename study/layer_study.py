@@ -37,7 +37,7 @@ class LayerStudy:
 
     def __post_init__(self) -> None:
         self.runs = plan(self.dataset, self.preset, self.layers)
-        self.store = Store(self.out.absolute() / "runs")
+        self.store = Store.within(self.out)
 
     def preview(self, workers: Workers) -> pd.DataFrame:
         """The runs, each `done` or `to do`. Notes the time and disk that are still needed, and writes nothing."""

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from study import models
 from study.files import locked, replacing
@@ -39,6 +39,11 @@ class Result:
 class Store:
     folder: Path
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @classmethod
+    def within(cls, out: Path) -> Self:
+        """That of an output folder, by a path that holds in any worker."""
+        return cls(out.absolute() / "runs")
 
     @contextmanager
     def leased(self) -> Iterator[None]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -111,7 +110,3 @@ def train_runs(runs: Sequence[DeepRun], store: Store, workers: Workers) -> dict[
     todo = pending(runs, store)
     note(f"{len(runs)} networks: {len(runs) - len(todo)} done, {len(todo)} to train.")
     return failures_among(runs, store) | execute([(run,) for run in todo], jobs.adapt, store, workers)
-
-
-def store_in(out: Path) -> Store:
-    return Store(out.absolute() / "runs")

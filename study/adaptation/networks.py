@@ -10,13 +10,14 @@ import numpy as np
 
 from lightning_modules.deep import Deep, SourceOnlyNet
 from lightning_modules.method import Method
-from study.adaptation.deep_runs import DeepRun, ImageDomains, store_in, train_runs, unlabelled
+from study.adaptation.deep_runs import DeepRun, ImageDomains, train_runs, unlabelled
 from study.adaptation.domain import Domain
 from study.adaptation.problem import Problem
 from study.datasets.cache import Images
 from study.datasets.tasks import Selection
 from study.image_features import Backbone
 from study.runs import GivenDonor
+from study.store import Store
 from study.terminal import note
 from study.workers import open_workers
 
@@ -25,7 +26,7 @@ class Networks:
     """Trains all of `methods` at once, or finds them in the store."""
 
     def __init__(self, methods: Mapping[str, Method], problem: Problem, backbone: Backbone, out: Path) -> None:
-        self.store, self.view, self.runs = store_in(out), backbone.view, {}
+        self.store, self.view, self.runs = Store.within(out), backbone.view, {}
         weights = backbone.trained.stages[:-1].state_dict() if backbone.trained else None
         donor = GivenDonor.of("pretrained", weights) if weights else None
         sources = tuple(self._labelled(source, problem) for source in problem.sources)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from study.adaptation import outputs
-from study.adaptation.deep_runs import DeepRun, ImageDomains, store_in, train_runs, unlabelled
+from study.adaptation.deep_runs import DeepRun, ImageDomains, train_runs, unlabelled
 from study.adaptation.gaps import view_of
 from study.datasets.archives import as_folder
 from study.datasets.digits import FILES, download_digits, find_digits
@@ -66,7 +66,7 @@ def run(data: Path | None, out: Path, seeds: Sequence[int] = (0, 1, 2), **settin
         selection = Selection(taught, np.arange(len(labels)), labels)
         return ImageDomains(sources=(selection,), target=unlabelled(unseen), view=view)
 
-    pairs, store = {pair: domains(*pair) for pair in PAIRS if (pair[0], "train") in sets}, store_in(out)
+    pairs, store = {pair: domains(*pair) for pair in PAIRS if (pair[0], "train") in sets}, Store.within(out)
     with open_workers() as workers, store.leased():
         runs = {
             (name, *pair, seed): DeepRun(

@@ -64,7 +64,7 @@ class Sweep:
 
     def run(self, out: Path, workers: Workers) -> pd.DataFrame:
         """Train what is missing, choose, and write the table, the model, the figures and the report."""
-        store = Store(out.absolute() / "runs")
+        store = Store.within(out)
         ledger.earlier_rows(out, "sweep")
         with store.leased():
             failures = self.train(store, out, workers)

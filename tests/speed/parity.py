@@ -29,7 +29,7 @@ def main():
         for run in plan(dataset, replace(preset, recipe=replace(preset.recipe, precision=precision)), layers=[4])
         if run.treatment in ("base", "AnB", "AnB+")
     ]
-    store = Store(args.out.absolute() / "runs")
+    store = Store.within(args.out)
     with open_workers() as workers, store.leased():
         assert not execute([(run,) for run in pending(runs, store)], jobs.train, store, workers)
     rows = [(run.treatment, run.target.name, run.seed, run.recipe.precision, store.result(run).top1) for run in runs]
