@@ -25,7 +25,7 @@ def toy_loader(count=24, batch_size=8, classes=3, **options):
 
 def trainer(**options):
     quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
-    return Trainer(accelerator="cpu", **quiet | options)
+    return Trainer(**quiet | {"accelerator": "cpu"} | options)
 
 
 def same(first, second):

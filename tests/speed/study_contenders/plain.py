@@ -63,13 +63,14 @@ def loader(images, recipe, workers, shuffle):
 
 def best_workers(images, recipe, network, batches):
     """By the better of two trials of each count."""
+    network.to(shared.DEVICE)
 
     def seconds(workers):
         stream = iter(loader(images, recipe, workers, True))
         next(stream)
         start = time.perf_counter()
         for x, labels in islice(stream, batches):
-            F.cross_entropy(network(x), labels).backward()
+            F.cross_entropy(network(x.to(shared.DEVICE)), labels.to(shared.DEVICE)).backward()
         return time.perf_counter() - start
 
     return min(2 * sorted({0, 1, 2, min(os.cpu_count(), 8), os.cpu_count()}), key=seconds)

@@ -5,12 +5,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from study.datasets.archives import as_folder
 from study.datasets.imagenet import find_root, list_imagenet
 from study.datasets.splits import random_split
 from study.hardware import hardware
 from study.presets import TINY_IMAGENET
 
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 LAYERS = range(1, 8)
 # (target, donor, n, frozen): a donor of None with n > 0 is random weights
 GRID = [("A", None, 0, False), ("B", None, 0, False)] + [

@@ -8,8 +8,7 @@ from torch.nn import functional as F
 from study.datasets.augment import crop_and_mirror
 from tests.speed.harness import answer, seconds_since_start, timed
 from tests.speed.study_contenders import shared
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+from tests.speed.study_contenders.shared import DEVICE
 
 
 def decoded(pairs):
