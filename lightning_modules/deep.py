@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from lightning_modules.draws import Pairs
 from lightning_modules.jitter import jittered
-from lightning_modules.lane import Lane
+from lightning_modules.lane import DIVERGED, Lane
 from lightning_modules.method import Domains, Method, require_above, require_at_least
 from lightning_modules.networks.backbones import WIDTH, hidden, pooled, untrained_backbone
 from lightning_modules.networks.layers import running_norms
@@ -60,6 +61,7 @@ class Deep(Solution, Method):
     strength: ClassVar[float] = 1.0  # the method's own lambda, which the setting `weight` multiplies
     source_share: ClassVar[float] = 0.0  # of the steps, at the start, in which only the source is shown
     balanced: ClassVar[bool] = False  # whether each batch must hold every class of the source
+    precise: ClassVar[bool] = True  # whether `alignment` needs float32, as distances and kernels do
     shape: Tensor
 
     def __init__(
@@ -85,8 +87,6 @@ class Deep(Solution, Method):
             raise ValueError(f"batch must hold two rows of each class, so set it to {2 * classes} or more")
         self.automatic_optimization = False
         self.frozen, self.weight, self.seed = frozen, weight * self.strength, seed
-        chosen = {"steps": steps, "batch": batch, "rate": rate, "jitter": jitter}
-        self._chosen: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
 
     def alignment(self, layers: Layers, labels: Tensor, progress: float) -> Tensor:
         """The method's own term, with its `weight`. `progress` runs from 0 to 1 over the steps that show the target."""
@@ -103,13 +103,14 @@ class Deep(Solution, Method):
         """The settings in force for rows of `shape`."""
         defaults = DEFAULTS.get(self._backbone_for(shape), PRETRAINED)
         batch = max(defaults.batch, min(2 * self.classes, LARGEST_BATCH))  # what some methods need, all get
-        return defaults._replace(batch=batch)._replace(**self._chosen)
+        chosen = {name: value for name in Defaults._fields if (value := self.hparams.get(name)) is not None}
+        return defaults._replace(batch=batch)._replace(**chosen)
 
     def plan_for(self, shape: Sequence[int], rows: int) -> Self:
         """Settle the steps, before `build`, for domains of which the larger has `rows`."""
         recipe = self.recipe_for(shape)
-        steps = max(recipe.steps, math.ceil(FEWEST_EPOCHS * rows / recipe.batch))
-        self.hparams["steps"] = self._chosen.setdefault("steps", steps)
+        if self.hparams["steps"] is None:
+            self.hparams["steps"] = max(recipe.steps, math.ceil(FEWEST_EPOCHS * rows / recipe.batch))
         return self
 
     def build(self, shape: Sequence[int]) -> Self:
@@ -187,7 +188,7 @@ class Deep(Solution, Method):
     def joint_loss(self, rows: Tensor, labels: Tensor, progress: float) -> Tensor:
         """Both domains go through the network as one batch, so that batch norm sees both."""
         layers = self.layers(rows)
-        with torch.autocast(rows.device.type, enabled=False):
+        with torch.autocast(rows.device.type, enabled=False) if self.precise else nullcontext():
             return self.source_loss(layers.logits[: len(labels)], labels) + self.alignment(layers, labels, progress)
 
     def training_step(self, batch: Sequence[Tensor]) -> None:
@@ -221,7 +222,7 @@ class Deep(Solution, Method):
 
     def conclude(self) -> None:
         if self.lane.diverged:
-            raise ValueError("diverged: its loss is not finite")
+            raise ValueError(DIVERGED)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.lane.optimizer

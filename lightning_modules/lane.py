@@ -9,6 +9,7 @@ from torch.optim import Optimizer
 
 from lightning_modules.solver import Solver
 
+DIVERGED = "diverged: its loss is not finite"
 FINAL_SHARE = 0.05  # of the steps, over which the final training loss is averaged
 STEPS_BETWEEN_CHECKS = 50  # looking at a loss makes the host wait for a GPU
 

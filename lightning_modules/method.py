@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
-from pytorch_lightning import LightningModule, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.utils.data import DataLoader
+
+from lightning_modules.trainer import bare_trainer
 
 Input = Literal["features", "images", "text"]
 
@@ -92,9 +93,7 @@ class Method(LightningModule):
 def fit(method: Method, domains: Any) -> Method:
     """Fit on one device, with no logs, checkpoints or tips. Returns the method, ready to predict."""
     with _quiet(), torch.random.fork_rng(devices=[]):
-        alone = LightningEnvironment()  # even inside a SLURM job
-        trainer = Trainer(accelerator=method.accelerator, devices=1, max_epochs=1, barebones=True, plugins=[alone])
-        trainer.fit(method, method.batches(domains))
+        bare_trainer(method.accelerator).fit(method, method.batches(domains))
     method.conclude()
     return method.eval().requires_grad_(False)
 

@@ -1,13 +1,11 @@
-"""The `Trainer` of a worker, and the callback that lets its runs be watched, stopped and resumed."""
+"""The callback that lets a worker's runs be watched, stopped and resumed."""
 
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from lightning_modules.lane import Lane
 from study.runs import Stored
@@ -18,19 +16,6 @@ SECONDS_BETWEEN_CHECKPOINTS = 60.0
 CHECKPOINT_SHARE = 0.02  # of the time, at most; large checkpoints are saved less often
 
 one_at_a_time = threading.Lock()  # torch's generator belongs to the process, and a Dask worker may have many threads
-
-
-def quiet_trainer(device: torch.device, precision: str, callback: Callback) -> Trainer:
-    return Trainer(
-        accelerator=device.type,
-        devices=1,
-        precision="bf16-mixed" if precision == "bf16" else "32-true",
-        max_epochs=1,  # the loader holds every step that is left
-        benchmark=True,
-        barebones=True,
-        callbacks=[callback],
-        plugins=[LightningEnvironment()],  # each worker is on its own, even inside a SLURM job
-    )
 
 
 class Keeper(Callback):

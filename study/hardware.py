@@ -32,6 +32,7 @@ def claim_device() -> torch.device:
     """Set this process up to train on one core or one GPU, quietly, and return the device."""
     torch.set_num_threads(1)  # threads that wait for each other collapse as soon as a core is busy
     torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
     if platform.libc_ver()[0] == "glibc":  # keep freed activations, rather than have the kernel zero them each step
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 << 20)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from lightning_modules.lane import DIVERGED
 from study.errors import InputError, RunsFailedError
 from study.runs import GivenDonor, Stored
 from study.store import Store
@@ -13,7 +14,6 @@ from study.terminal import note, progress
 from study.workers import Workers
 
 SECONDS_TO_STOP = 120  # a cluster may have no worker for a task
-DIVERGED = "diverged: its loss is not finite"
 
 AnyRun = TypeVar("AnyRun", bound=Stored)
 Job = Callable[[Any, Store, int], None]  # what a worker calls with a group, the store and its spare cores

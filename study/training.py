@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from lightning_modules.lane import Lane
 from lightning_modules.layerwise import AnB, AnBPlus, BnB, BnBPlus, LayerTransfer, Lockstep, RandomWeights
 from lightning_modules.layerwise.treatments import Base
+from lightning_modules.trainer import bare_trainer
 from study.datasets.batches import TaskData
-from study.fitting import Keeper, one_at_a_time, quiet_trainer
+from study.fitting import Keeper, one_at_a_time
 from study.hardware import claim_device
 from study.runs import Group, Run
 from study.store import Result, Store
@@ -93,7 +94,7 @@ def _fit(
     if device.type == "cpu" or multiprocessing.current_process().daemon:  # no core to spare, or no children allowed
         decoders = 0
     data = TaskData(run.target, run.recipe, run.batch_order, device, lockstep.step, decoders)
-    trainer = quiet_trainer(device, run.recipe.precision, callback)
+    trainer = bare_trainer(device.type, run.recipe.precision, callback)
     trainer.fit(lockstep, datamodule=data)
     return trainer, data
 

@@ -14,7 +14,7 @@ def reverse_gradient(features: Tensor, factor: float) -> Tensor:
 class DANN(Adversarial):
     """CE(source) + BCE(D(R(z)), domain). The reversal R carries lambda, so D always learns at the full rate."""
 
-    strength = 0.1
+    strength, precise = 0.1, False
 
     def alignment(self, layers: Layers, labels: Tensor, progress: float) -> Tensor:
         features = reverse_gradient(layers.features, self.weight * ramp(progress))

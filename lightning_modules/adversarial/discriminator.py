@@ -15,9 +15,13 @@ RATE = 5.0  # as a multiple of the features', which must not outrun their judge
 class Adversarial(Deep):
     """`discriminator` gives the logit of being from the source."""
 
+    @property
+    def judged_width(self) -> int:
+        return self.head.in_features
+
     def add_parts(self) -> None:
         """It must be made last, as the solver gives the last part a rate of its own."""
-        hidden = nn.Linear(self.head.in_features, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
+        hidden = nn.Linear(self.judged_width, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
         self.discriminator = nn.Sequential(*hidden, nn.Linear(WIDTH, 1))
 
     def new_solver(self) -> Solver:

@@ -17,6 +17,9 @@ class AdversarialMapping(TwoStage):
         nn.init.zeros_(last.weight)  # so that the target starts where the encoder puts it
         super().add_parts()
 
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.head(self.embed_target(rows)).float().softmax(1)
+
     def embed_source(self, rows: Tensor) -> Tensor:
         with torch.no_grad():
             return self.layers(rows.float()).features

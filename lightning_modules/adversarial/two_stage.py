@@ -27,7 +27,7 @@ class TwoSchedules(Solver):
 class TwoStage(Adversarial):
     """In the second stage D minimises BCE(D(source), 1) + BCE(D(target), 0), and the target's side BCE(D(target), 1).
 
-    Both take their step from one backward pass. The head and the source's features no longer change.
+    Both take their step from one backward pass. The source's side no longer changes.
     """
 
     source_share = 0.75
@@ -43,9 +43,6 @@ class TwoStage(Adversarial):
 
     def new_solver(self) -> Solver:
         return TwoSchedules(**asdict(super().new_solver()), switch=self.source_steps, second_rate=self.weight)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return self.head(self.embed_target(rows)).float().softmax(1)
 
     def on_train_batch_start(self, *_: object) -> None:
         if self.lane.step == self.source_steps:

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from lightning_modules.deep import Deep, Layers, ramp
 from lightning_modules.linalg import squared_distances
-from lightning_modules.method import require_at_least
+from lightning_modules.method import require_at_least, require_choice
 from lightning_modules.mmd import gaussian_kernel
 
 DIMENSIONS = 10  # of the embedding, or one for each class if that is more
@@ -44,7 +44,8 @@ class TPN(Deep):
     """L_S + alpha L_G + beta L_T, where L_S is the source's cross-entropy under its own prototypes.
 
     The head gives the embedding: there is no classifier layer. A target row is kept if its best class has a
-    probability above `threshold`. A class with no kept row has no part in L_G or L_T.
+    probability above `threshold`. A class with no kept row has no part in L_G or L_T. `prototypes` names the set
+    to predict with, in which such a class keeps the source's.
     """
 
     source_share, balanced = 0.2, True
@@ -52,10 +53,17 @@ class TPN(Deep):
     kept: Tensor  # for each class, the share of the target that the finished network is confident of
 
     def __init__(
-        self, classes: int, alpha: float = 1.0, beta: float = 1.0, threshold: float = 0.6, **settings: Any
+        self,
+        classes: int,
+        alpha: float = 1.0,
+        beta: float = 1.0,
+        threshold: float = 0.6,
+        prototypes: str = "source",
+        **settings: Any,
     ) -> None:
         super().__init__(classes, **settings)
         require_at_least(0, alpha=alpha, beta=beta, threshold=threshold)
+        require_choice("prototypes", prototypes, "source", "target", "both")
         self.alpha, self.beta, self.threshold = alpha, beta, threshold
 
     def add_parts(self) -> None:
@@ -100,8 +108,10 @@ class TPN(Deep):
             rows, labels = self.trainer.strategy.batch_to_device(pairs[step])
             parts.append((labels, *self.embed_target(rows).tensor_split([len(labels)])))
         labels, source, target = map(torch.cat, zip(*parts, strict=True))
-        prototypes = self._means(labels) @ source
-        self.keep(prototypes=prototypes, kept=self._pseudo_labels(target, prototypes).float().mean(0))
+        kept, choice = self._pseudo_labels(target, self._means(labels) @ source), self.hparams["prototypes"]
+        of_source = F.one_hot(labels, self.classes) * (~kept.any(0) | (choice != "target"))
+        members = torch.cat([of_source, kept * (choice != "source")]).float()
+        self.keep(prototypes=means(members) @ torch.cat([source, target]), kept=kept.float().mean(0))
 
     def conclude(self) -> None:
         super().conclude()

@@ -51,7 +51,7 @@ def adapt(
     from study.adaptation.job import Adaptation, earlier_results
     from study.adaptation.problem import Problem
     from study.adaptation.reader import Reader
-    from study.adaptation.selection import choose_methods
+    from study.adaptation.selection import choose_methods, require_stages
 
     earlier = earlier_results(folder, names)
     reader = Reader(label=label, text=text, model=_network(model), stage=stage)
@@ -60,9 +60,7 @@ def adapt(
     problem = Problem(taught, unseen.unlabelled(), examples, classes, tags, label_tags)
     methods = choose_methods(problem, names, settings or {})
     if frozen := (settings or {}).get("frozen"):
-        on_images = any(map(problem.trains_on_images, methods.values()))
-        if frozen > (stages := len(reader.backbone.stages) if on_images else 0):
-            raise InputError(f"--set frozen={frozen}: the backbone has {stages} trained stages")
+        require_stages(frozen, problem, methods.values(), reader)
     return Adaptation(problem, unseen, reader, folder).run(methods, earlier, strict=names is not None)
 
 

@@ -24,7 +24,7 @@ from study.store import Store
 from study.terminal import note
 from study.workers import Workers
 
-DEEP_VERSION = 1  # raise it with any change to what a deep method computes
+DEEP_VERSION = 2  # raise it with any change to what a deep method computes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +35,11 @@ class ImageDomains:
     target: Selection
     view: View
     examples: int = 0  # how many images, at the end of the sources, are labelled ones of the target
+
+    @property
+    def rows(self) -> int:
+        """Those of the larger domain, without the examples."""
+        return max(sum(map(len, self.sources)) - self.examples, len(self.target))
 
     @torch.no_grad()
     def embedded(self, method: Deep, most: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -75,7 +80,7 @@ class DeepRun(Stored):
             "precision": self.precision,
             "donor": self.donor and self.donor.id,
             "data": [part.fingerprint for part in (*domains.sources, domains.target)],
-            **({"examples": domains.examples} if domains.examples else {}),
+            "examples": domains.examples,
         }
 
     @property
@@ -93,7 +98,7 @@ class DeepRun(Stored):
     def untrained(self) -> Deep:
         method = method_class(self.method)(**self.chosen)
         assert isinstance(method, Deep)
-        return method
+        return method.plan_for(self.domains.view.shape, self.domains.rows)
 
     def trained(self, store: Store) -> Deep:
         method = self.untrained()

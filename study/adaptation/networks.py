@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import loky
 import numpy as np
@@ -31,16 +30,13 @@ class Networks:
         donor = GivenDonor.of("pretrained", weights) if weights else None
         sources = tuple(self._labelled(source, problem) for source in problem.sources)
         self.domains = ImageDomains(sources=sources, target=unlabelled(self._cached(problem.unseen)), view=self.view)
-        taught, rows = self.domains, max(sum(map(len, sources)), len(self.domains.target))
+        taught = self.domains
         if problem.labelled:
             examples = self._labelled(problem.labelled, problem)
             taught = replace(taught, sources=(*sources, examples), examples=len(examples))
         with open_workers() as workers, self.store.leased():
             for name, method in methods.items():
-                settings: dict[str, Any] = {**method.hparams, "backbone": backbone.name}
-                planned = type(method)(**settings)
-                assert isinstance(planned, Deep)
-                chosen = dict(planned.plan_for(self.view.shape, rows).hparams)
+                chosen = {**method.hparams, "backbone": backbone.name}
                 domains = self.domains if isinstance(method, SourceOnlyNet) else taught
                 self.runs[name] = DeepRun(
                     method=name, chosen=chosen, domains=domains, precision=workers.precision, donor=donor

@@ -1,8 +1,9 @@
 """What a worker does with a deep method's run: build, restore, `Trainer.fit`, store."""
 
+from lightning_modules.trainer import bare_trainer
 from study.adaptation.deep_runs import DeepRun
 from study.datasets.pairs import PairData
-from study.fitting import Keeper, one_at_a_time, quiet_trainer
+from study.fitting import Keeper, one_at_a_time
 from study.hardware import claim_device
 from study.store import Result, Store
 
@@ -19,7 +20,7 @@ def train(run: DeepRun, store: Store) -> None:
         lane = method.lane
         keeper = Keeper([run], [lane], store)
         data = PairData(method, domains.sources, domains.target, domains.view, domains.examples)
-        quiet_trainer(device, run.precision, keeper).fit(method, datamodule=data)
+        bare_trainer(device.type, run.precision, keeper).fit(method, datamodule=data)
         if lane.finished:
             if not lane.diverged:
                 store.save(run, "weights", method.state_dict())

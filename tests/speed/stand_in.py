@@ -1,6 +1,6 @@
 """Writes generated pictures in ImageNet's layout, for timings on a machine that has no data set.
 
-A picture is its class's smooth pattern, a pattern of its own and fine grain, so it compresses about as a photograph does.
+A picture is its class's smooth pattern, a pattern of its own and fine grain, so it compresses like a photograph.
 """
 
 import argparse

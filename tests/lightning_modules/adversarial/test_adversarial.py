@@ -47,16 +47,20 @@ class AtTheSwitch(Callback):
 
 @pytest.mark.filterwarnings("ignore:::pytorch_lightning")
 @pytest.mark.parametrize(
-    ("name", "moving"),
-    [("adda", {"backbone", "bottleneck", "source_encoder"}), ("adversarial-mapping", {"mapping"})],
+    ("name", "settings", "moving"),
+    [
+        ("adda", {}, {"backbone", "bottleneck", "source_encoder"}),
+        ("adda", {"cut": "logits"}, {"backbone", "bottleneck", "head", "source_encoder"}),
+        ("adversarial-mapping", {}, {"mapping"}),
+    ],
 )
-def test_the_head_and_the_sources_features_stay_as_the_first_stage_left_them(name, moving):
-    method, halfway, data = method_class(name)(3, steps=10), AtTheSwitch(), domains()
+def test_the_sources_side_stays_as_the_first_stage_left_it(name, settings, moving):
+    method, halfway, data = method_class(name)(3, steps=10, **settings), AtTheSwitch(), domains()
     Trainer(max_epochs=1, accelerator="cpu", barebones=True, callbacks=[halfway]).fit(method, method.batches(data))
     changed = {key.split(".")[0] for key, end in method.state_dict().items() if not end.equal(halfway.method[key])}
     assert changed == {"discriminator", *moving}
 
-    first = method_class(name)(3)
+    first = method_class(name)(3, **settings)
     first.load_state_dict(halfway.method)
     assert torch.equal(method.eval().embed_source(data.source), first.eval().embed_target(data.source))
     assert not torch.equal(method.embed_source(data.source), method.embed_target(data.source))

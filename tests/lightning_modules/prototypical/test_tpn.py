@@ -5,7 +5,7 @@ import torch
 from torch.distributions import Categorical, kl_divergence
 
 from lightning_modules.deep import Layers
-from lightning_modules.method import fit
+from lightning_modules.method import Domains, fit
 from lightning_modules.mmd import gaussian_kernel, kernel_mmd2
 from lightning_modules.prototypical.tpn import TPN, class_level_loss, sample_level_loss
 from tests.domains import blobs, domains
@@ -64,3 +64,16 @@ def test_it_predicts_by_the_nearest_mean_of_the_finished_networks_source():
     means = torch.stack([source[data.source_labels == c].mean(0) for c in range(3)])
     assert (method.prototypes - means).norm(dim=1).max() < 0.1 * torch.pdist(means).min()
     assert torch.equal(method(data.target).argmax(1), torch.cdist(target, means).argmin(1))
+
+
+@pytest.mark.parametrize("choice", ["target", "both"])
+def test_other_prototypes_are_means_of_the_pseudo_labelled_target_and_a_missing_class_keeps_the_sources(choice):
+    source, labels = blobs(60)
+    target, truth = blobs(60, classes=2, shift=0.3, seed=1)
+    method = fit(TPN(3, steps=60, batch=60, weight=0, prototypes=choice), Domains(source, labels, target))
+    plain = fit(TPN(3, steps=60, batch=60, weight=0), Domains(source, labels, target)).prototypes
+    assert method.kept.tolist() == [0.5, 0.5, 0]
+    own = torch.stack([method.embed_target(target)[truth == c].mean(0) for c in range(2)])
+    share = 1 if choice == "target" else 30 / 50
+    expected = torch.cat([share * own + (1 - share) * plain[:2], plain[2:]])
+    torch.testing.assert_close(method.prototypes, expected, atol=1e-4, rtol=1e-4)
