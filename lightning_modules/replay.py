@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-PLAIN_CALLS = 2  # in which the libraries choose kernels and set aside their workspaces
+PLAIN_CALLS = 2  # in which the libraries choose their kernels
 KNOWN_LAYERS = ("torch.nn.modules.", "lightning_modules.networks.layers")
 
 Result = TypeVar("Result")
@@ -30,6 +30,7 @@ def is_replayable(network: nn.Module) -> bool:
     return all(
         type(layer).__module__.startswith(KNOWN_LAYERS)
         and not (layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks)
+        and getattr(layer, "momentum", 0) is not None  # such a norm reads its count on the host
         for layer in network.modules()
     )
 

@@ -120,6 +120,7 @@ def predict(
     A model that was swept as your own `nn.Module` needs an instance of it as `module`.
     """
     model, input = existing(model), existing(input)
+    model = model / "model" if model.is_dir() else model
     if out and as_path(out).resolve() in (model.resolve(), input.resolve()):
         raise InputError(f"--out {out}: is the model or the input, which would be lost; choose another file")
     from study.prediction import predictions

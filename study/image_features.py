@@ -1,12 +1,13 @@
 """The network that `adapt` sees images through: as a backbone to train, or cut at a stage to make features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import loky
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from lightning_modules.networks.backbones import pooled
 from lightning_modules.networks.cutting import CannotCutError, Cut, cut
@@ -15,6 +16,7 @@ from study.datasets.builder import Source
 from study.datasets.views import View
 from study.errors import InputError
 from study.inference import ImageModel, outputs
+from study.runs import GivenDonor
 
 LENET = "lenet"
 
@@ -35,7 +37,7 @@ class Backbone:
             name, module, view = saved.name, saved.module, saved.view
         else:
             name = published.full_name(model)
-            module, view = published.pretrained(name), published.view_of(name)
+            module, view = published.pretrained(name, "give a model that sweep saved"), published.view_of(name)
         try:
             return cls(name, view, cut(module))
         except CannotCutError as error:
@@ -45,6 +47,15 @@ class Backbone:
     def stages(self) -> tuple[str, ...]:
         """The names of the trained ones before the head."""
         return self.trained.names[:-1] if self.trained else ()
+
+    @property
+    def weights(self) -> dict[str, Tensor]:
+        """Those of the trained stages."""
+        return self.trained.stages[:-1].state_dict() if self.trained else {}
+
+    @cached_property
+    def digest(self) -> str:
+        return GivenDonor.of(self.name, self.weights).id
 
     def features(self, images: Source, stage: str | None) -> np.ndarray:
         """The pooled output of `stage` (default: the last before the head). With no trained stages, the pixels."""

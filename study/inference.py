@@ -41,6 +41,8 @@ class ImageModel:
 
     @classmethod
     def restore(cls, content: dict[str, Any], path: Path, own: nn.Module | None = None) -> Self:
+        if content.get("kind") != "images":
+            raise InputError(f"{path}: is not a model of images that sweep saved")
         name, classes = content["model"], tuple(content["classes"])
         if "/" not in name and own is None:
             raise InputError(f"{path}: holds weights for your own {name}; call study.predict with module={name}(...)")

@@ -33,7 +33,8 @@ def adapt(group: tuple["DeepRun"], store: Store, _decoders: int) -> None:
 def time_step(group: Group, decoders: int) -> float:
     from study import training
 
-    return training.time_step(group, decoders)
+    with _collected():
+        return training.time_step(group, decoders)
 
 
 def require_access(images: Images, store: Store | None) -> None:
@@ -47,6 +48,7 @@ def require_access(images: Images, store: Store | None) -> None:
 def _collected() -> Iterator[None]:
     """A Trainer and its module refer to each other, and would keep their tensors through the next job."""
     _freeze_imports()
+    gc.collect()  # what a failed job left, which its exception held on to
     yield
     gc.collect()
 

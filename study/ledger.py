@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from study.plots import FIGURES
 from study.results import COLUMNS, read_results, write_results
 from study.runs import Run
 from study.store import Store
+from study.tables import read_table
 from study.terminal import note
 
 TABLE = "results.csv"
@@ -63,11 +65,18 @@ def earlier_rows(out: Path, command: str = "study") -> pd.DataFrame:
             return rows
         foreign = True
     except InputError:
-        foreign = not any(out.glob("runs/*/result.json"))  # else the table is missing or damaged
+        foreign = not any(out.glob("runs/*/result.json")) or _is_of_methods(out / TABLE)  # else it is lost or damaged
     taken = [name for name in PRODUCTS[command] if (out / name).exists()]
     if taken and foreign:
         raise InputError(f"--out {out}: holds a {taken[0]} that this command did not write; choose another")
     return pd.DataFrame(columns=COLUMNS)
+
+
+def _is_of_methods(table: Path) -> bool:
+    """Whether it is that of `adapt` or `benchmark`, which keep runs too."""
+    with suppress(InputError):
+        return "method" in read_table(table, required=["method"])
+    return False
 
 
 def set_aside(out: Path, command: str = "study") -> None:

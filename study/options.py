@@ -26,12 +26,12 @@ def choose_layers(layers: Sequence[int] | None, stages: int) -> tuple[int, ...]:
 
 def choose_stages(layers: Sequence[int | str] | None, stages: Sequence[str]) -> tuple[int, ...]:
     """As `choose_layers`, but a stage may also go by its name."""
-    numbers = {name: n for n, name in enumerate(stages[:-1], start=1)}
-    numbers |= {str(n): n for n in numbers.values()}
+    numbers: dict[int | str, int] = {key: n for n in range(1, len(stages)) for key in (n, str(n))}
+    numbers |= {name: n for n, name in enumerate(stages[:-1], start=1)}  # even a name that looks like a number
     for layer in layers or ():
-        if str(layer) not in numbers:
+        if layer not in numbers:
             raise InputError(f"--layers {layer}: choose from 1 to {len(stages) - 1}, or {', '.join(stages[:-1])}")
-    return choose_layers(None if layers is None else [numbers[str(layer)] for layer in layers], len(stages))
+    return choose_layers(None if layers is None else [numbers[layer] for layer in layers], len(stages))
 
 
 def choose_precision(precision: str | int | None) -> str | None:

@@ -7,12 +7,10 @@ import pandas as pd
 from torch import nn
 
 from study import models
-from study.errors import InputError
 from study.terminal import note
 
 
 def predictions(path: Path, source: Path, module: nn.Module | None) -> pd.DataFrame:
-    path = path / "model" if path.is_dir() else path
     content = models.load(path)
     if content.get("kind") == "adapted":
         from study.adaptation.predict import predict
@@ -22,8 +20,6 @@ def predictions(path: Path, source: Path, module: nn.Module | None) -> pd.DataFr
     from study.datasets.pictures import list_images
     from study.inference import ImageModel
 
-    if content.get("kind") != "images":
-        raise InputError(f"{path}: is not a model that sweep or adapt saved")
     model = ImageModel.restore(content, path, module)
     root, items = list_images(source)
     table = model.predict(root, items, loky.cpu_count())

@@ -61,7 +61,7 @@ def view_of(model: str | nn.Module) -> View:
     return View(size=size, resize=resize, interpolation=config["interpolation"], mean=config["mean"], std=config["std"])
 
 
-def pretrained(name: str) -> nn.Module:
+def pretrained(name: str, remedy: str = "give a copy with --weights FILE") -> nn.Module:
     """The model with its published weights, from the library's own cache or else downloaded."""
     library, _, short = name.partition("/")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
@@ -71,7 +71,7 @@ def pretrained(name: str) -> nn.Module:
         weights = _torchvision_weights(name).get_state_dict(progress=True, check_hash=True, weights_only=True)
     except Exception as error:  # the libraries' downloaders raise many kinds
         cause = str(error).strip().partition("\n")[0][:160]
-        raise InputError(f"--model {name}: cannot get its weights ({cause}); give a copy with --weights FILE") from None
+        raise InputError(f"--model {name}: cannot get its weights ({cause}); {remedy}") from None
     model = untrained(name, 1000)
     load_into(model, weights, name)
     return model

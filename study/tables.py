@@ -47,8 +47,8 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
         raise InputError(f"{path}: the file is empty")
 
     header_row = _header_row(dict(islice(rows.items(), LEADING_ROWS)), required)
-    spelling = {_key(name): name for name in required}
-    names = [spelling.get(_key(cell), _key(cell)) for cell in _trimmed(rows[header_row])]
+    spelling = {column_key(name): name for name in required}
+    names = [spelling.get(column_key(cell), column_key(cell)) for cell in _trimmed(rows[header_row])]
     if missing := [name for name in required if name not in names]:
         raise InputError(f"{path}: no column named {', '.join(missing)}")
     if header_row > min(rows) and not required and any(map(PLAIN_NUMBER.fullmatch, names)):
@@ -135,8 +135,8 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
 
 def _header_row(rows: dict[int, list[str]], required: Iterable[str]) -> int:
     """The row that names most of the required columns or, if none does, the first of a table's width."""
-    wanted = set(map(_key, required))
-    named = {number: len(wanted.intersection(map(_key, row))) for number, row in rows.items()}
+    wanted = set(map(column_key, required))
+    named = {number: len(wanted.intersection(map(column_key, row))) for number, row in rows.items()}
     if any(named.values()):
         return max(named, key=named.__getitem__)
     widths = {number: len(_trimmed(row)) for number, row in rows.items()}
@@ -144,7 +144,7 @@ def _header_row(rows: dict[int, list[str]], required: Iterable[str]) -> int:
     return next(number for number, width in widths.items() if width >= usual)
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return "_".join(name.lower().split())
 
 

@@ -1,4 +1,15 @@
+import os
+
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="Train on CUDA. Tests that compare runs bit for bit may fail.")
+
+
+def pytest_configure(config):
+    if not config.getoption("gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(autouse=True)

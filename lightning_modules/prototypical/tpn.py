@@ -27,6 +27,12 @@ def means(members: Tensor) -> Tensor:
     return (members / members.sum(0).clamp(min=1)).T
 
 
+def closeness(embeddings: Tensor, prototypes: Tensor) -> Tensor:
+    """The logits of p(c | x). The prototype of an empty class, which is all zeros, has no chance."""
+    logits = -squared_distances(embeddings, prototypes)
+    return logits.masked_fill(~prototypes.any(1), torch.finfo(logits.dtype).min)
+
+
 def class_level_loss(embeddings: Tensor, sets: list[Tensor]) -> Tensor:
     """L_G: the mean over classes of the squared RKHS distances between the class's means in each pair of sets."""
     kernel = gaussian_kernel(embeddings)
@@ -73,14 +79,14 @@ class TPN(Deep):
     def forward(self, rows: Tensor) -> Tensor:
         embeddings = self.embed_target(rows)
         with torch.autocast(rows.device.type, enabled=False):
-            return (-squared_distances(embeddings, self.prototypes)).softmax(1)
+            return closeness(embeddings, self.prototypes).softmax(1)
 
     def embed_target(self, rows: Tensor) -> Tensor:
         return self.layers(rows.float()).logits
 
     def source_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         with torch.autocast(logits.device.type, enabled=False):
-            return F.cross_entropy(-squared_distances(logits, self._means(labels) @ logits), labels)
+            return F.cross_entropy(closeness(logits, self._means(labels) @ logits), labels)
 
     def alignment(self, layers: Layers, labels: Tensor, progress: float) -> Tensor:
         sets = self.memberships(layers.logits.detach(), labels)
@@ -120,7 +126,7 @@ class TPN(Deep):
             self.remarks.append(f"{unseen} of the classes got no pseudo-label in the target")
 
     def _pseudo_labels(self, target: Tensor, prototypes: Tensor) -> Tensor:
-        confidence, guesses = (-squared_distances(target, prototypes)).softmax(1).max(1)
+        confidence, guesses = closeness(target, prototypes).softmax(1).max(1)
         return F.one_hot(guesses, self.classes) * (confidence > self.threshold)[:, None]
 
     def _means(self, labels: Tensor) -> Tensor:

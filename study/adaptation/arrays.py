@@ -1,4 +1,4 @@
-"""Features and labels from a NumPy or MATLAB file."""
+"""Features or images, and labels, from a NumPy or MATLAB file."""
 
 import math
 import warnings
@@ -11,6 +11,8 @@ from pymatreader import read_mat
 from scipy.sparse import issparse
 
 from study.adaptation.domain import Domain
+from study.adaptation.encoding import FEWEST_PIXELS, pixel_range
+from study.datasets.pictures import Pictures
 from study.errors import InputError
 from study.terminal import note
 
@@ -19,9 +21,10 @@ LABEL_NAMES = ("label", "labels", "class", "y", "target", "gnd")
 MAX_BYTES = 16_000_000_000
 
 
-def read_arrays(path: Path, label: str | None, features: int | None = None) -> Domain:
-    """The file's matrix, and its vectors of labels and of ids if it has them. Images in it are flattened.
+def read_arrays(path: Path, label: str | None, features: int | None, *, as_images: bool) -> Domain | Pictures:
+    """The file's matrix, and its vectors of labels and of ids if it has them.
 
+    Further axes are flattened, unless they hold square images and those are wanted `as_images`.
     `features` is how many the source has. With none, this is the source, and must hold any `label` that is named.
     """
     matlab = path.suffix.lower() == ".mat"
@@ -52,12 +55,34 @@ def read_arrays(path: Path, label: str | None, features: int | None = None) -> D
         rows, ids = np.moveaxis(rows, -1, 0), []
     if not rows.size:
         raise InputError(f"{path}: {found} is empty")
-    rows = rows.reshape(len(rows), -1)
+    shape, rows = rows.shape, rows.reshape(len(rows), -1)
     if rows.dtype.kind == "f" and not -1e30 < float(rows.min()) <= float(rows.max()) < 1e30:
         row, column = np.argwhere(~(np.abs(rows) < np.float64(1e30)))[0]
         raise InputError(f"{path}, {found}[{row}, {column}]: {rows[row, column]} is not a usable number")
     names = (_labels(arrays[name], name) for name in ids if name != chosen and arrays[name].dtype.kind in "iuSU")
+    if as_images and (images := _images(rows, shape)) is not None:
+        return Pictures.of_array(path, images, labels, next(names, None))
     return Domain(path, np.ascontiguousarray(rows, np.float32), labels, next(names, None))
+
+
+def _images(rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
+    """The rows as bytes with any colours last, if they are squares of pixels."""
+    match shape[1:]:
+        case (height, width) | (height, width, 1) | (1, height, width):
+            images = rows.reshape(-1, height, width)
+        case (height, width, 3):
+            images = rows.reshape(shape)
+        case (3, height, width):
+            images = np.moveaxis(rows.reshape(shape), 1, 3)
+        case _:
+            return None
+    if height != width or height * width < FEWEST_PIXELS:
+        return None
+    if rows.dtype != np.uint8:
+        if not (ends := pixel_range(rows)):
+            return None
+        images = np.rint((images.astype(np.float32) - ends[0]) * (255 / (ends[1] - ends[0])))
+    return np.ascontiguousarray(images, np.uint8)
 
 
 def _named(names: Sequence[str], likely: Sequence[str]) -> str | None:

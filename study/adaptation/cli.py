@@ -78,7 +78,9 @@ def rank_sources(
 def benchmark(
     name: Annotated[str, Argument(metavar="|".join(commands.BENCHMARKS))],
     out: Out,
-    data: Annotated[Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md says.")] = None,
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md or deep.md says.")
+    ] = None,
 ) -> None:
     """Run the published protocols, and print our means beside the published ones."""
     show(commands.benchmark(name, data=data, out=out))

@@ -14,6 +14,7 @@ from study.adaptation.domain import Domain
 from study.adaptation.problem import Problem
 from study.datasets.cache import Images
 from study.datasets.tasks import Selection
+from study.hardware import hardware
 from study.image_features import Backbone
 from study.runs import GivenDonor
 from study.store import Store
@@ -26,8 +27,7 @@ class Networks:
 
     def __init__(self, methods: Mapping[str, Method], problem: Problem, backbone: Backbone, out: Path) -> None:
         self.store, self.view, self.runs = Store.within(out), backbone.view, {}
-        weights = backbone.trained.stages[:-1].state_dict() if backbone.trained else None
-        donor = GivenDonor.of("pretrained", weights) if weights else None
+        donor = GivenDonor("pretrained", backbone.digest) if backbone.trained else None
         sources = tuple(self._labelled(source, problem) for source in problem.sources)
         self.domains = ImageDomains(sources=sources, target=unlabelled(self._cached(problem.unseen)), view=self.view)
         taught = self.domains
@@ -42,8 +42,8 @@ class Networks:
                     method=name, chosen=chosen, domains=domains, precision=workers.precision, donor=donor
                 )
             if donor and not self.store.has(donor, "weights"):
-                self.store.save(donor, "weights", weights)
-            if donor:
+                self.store.save(donor, "weights", backbone.weights)
+            if donor and hardware().kind == "cpu":
                 note("On a CPU, fine-tuning takes minutes a method. --set backbone=mlp uses fixed features.")
             self.failures = train_runs(list(self.runs.values()), self.store, workers)
 

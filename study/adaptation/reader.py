@@ -15,9 +15,9 @@ from study.adaptation.layout import Layout
 from study.datasets.archives import as_folder
 from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
 from study.datasets.listing import images_below
-from study.datasets.pictures import names_pictures, open_pictures
+from study.datasets.pictures import Pictures, names_pictures, open_pictures
 from study.errors import InputError
-from study.tables import read_table
+from study.tables import column_key, read_table
 from study.terminal import note
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Reader:
     text: str | None = None
     model: str | None = None
     stage: str | None = None
+    weights: str | None = None  # a digest of the model's, once images have been read through it
     layout: Layout | None = None
     counters: list[int] = field(default_factory=list)  # the columns of an array that only number its rows
     form: str | None = None
@@ -52,7 +53,11 @@ class Reader:
         from study.image_features import Backbone
 
         assert self.model
-        return Backbone.open(self.model)
+        backbone = Backbone.open(self.model)
+        if self.weights not in (None, backbone.digest):
+            raise InputError(f"{self.model}: no longer has the weights that this model's features were made with")
+        self.weights = backbone.digest
+        return backbone
 
     def read(self, sources: Sequence[Path], target: Path, *, labelled: bool = True) -> tuple[list[Domain], Domain]:
         """The sources, in which every row needs a label if `labelled`, and the target."""
@@ -64,13 +69,23 @@ class Reader:
         domains = [self._domain(path, tables.get(path), labelled) for path in sources]
         return domains, self._domain(target, tables.get(target), labelled=False)
 
+    def pictures(self, path: Path) -> Pictures:
+        """For a network that takes the images themselves."""
+        if path.suffix.lower() not in ARRAY_SUFFIXES or names_pictures(path):
+            return open_pictures(path)
+        from study.adaptation.arrays import read_arrays
+
+        if not isinstance(found := read_arrays(path, None, None, as_images=True), Pictures):
+            raise InputError(f"{path}: holds no square images of pixels, which this model takes")
+        return found
+
     def _domain(self, path: Path, table: pd.DataFrame | None, labelled: bool) -> Domain:
         if table is not None and self.layout:
             foreign = self.layout.text and self.layout.text not in table  # corpora rarely share their column names
             layout = self._layout(table, path, set()) if foreign else self.layout
             domain = layout.read(table, path, labelled=labelled)
         elif names_pictures(path):
-            domain = self._pictures(path)
+            domain = self._seen(path, open_pictures(path))
         else:
             domain = self._arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else self._folder(path)
         if labelled and "" in (labels := domain.required_labels()):
@@ -98,7 +113,9 @@ class Reader:
         from study.adaptation.arrays import read_arrays
 
         features = int(self.form.split()[0]) + len(self.counters) if self.form and self.form != "text" else None
-        domain = read_arrays(path, self.label, features)
+        domain = read_arrays(path, self.label, features, as_images=not self.form or bool(self.weights))
+        if isinstance(domain, Pictures):
+            return self._seen(path, domain)
         if not self.form and not self.layout:
             suspects = (domain.rows[:100] % 1 == 0).all(0) & (domain.rows[0] != domain.rows[-1])
             self.counters = [int(column) for column in suspects.nonzero()[0] if counts_rows(domain.rows[:, column])]
@@ -117,15 +134,14 @@ class Reader:
                 return read_documents(path, folder, files)
             if not any(images_below(folder)):
                 raise InputError(f"{path}: no images or text files in it")
-        return self._pictures(path)
+        return self._seen(path, open_pictures(path))
 
-    def _pictures(self, path: Path) -> Domain:
-        pictures = open_pictures(path)
-        self.model = self.model or ("lenet" if pictures.digits else "resnet18")
+    def _seen(self, path: Path, pictures: Pictures) -> Domain:
+        self.model = self.model or ("lenet" if pictures.like_digits else "resnet18")
         features = self.backbone.features(pictures.source, self.stage)
         return Domain(path, features, pictures.labels, pictures.items, pictures.source)
 
 
 def _column(table: pd.DataFrame, name: str) -> str:
     """The table's spelling of a column's name."""
-    return next((column for column in table if column == "_".join(name.lower().split())), name)
+    return next((column for column in table if column == column_key(name)), name)

@@ -24,7 +24,7 @@ class Scorer:
             if not np.isin(self.truth, problem.classes).any():
                 raise InputError(f"{target.path}: its labels, such as {strangers[0]}, are none of the source's classes")
             note(f"{target.path}: no method can predict {', '.join(strangers)}, so those rows count as wrong")
-        if len(problem.examples) and self.has_labels and (learnt := _twins(problem.examples, target.rows)):
+        if problem.labelled and self.has_labels and (learnt := _twins(problem.labelled, target)):
             note(f"{target.path}: {len(learnt):,} of its rows are also in --target-labelled, and are not scored")
             self.truth[learnt] = ""
 
@@ -37,15 +37,17 @@ class Scorer:
         return float((predictions.to_numpy(str) == self.truth)[scored].mean()) if scored.any() else np.nan
 
 
-def _twins(examples: np.ndarray, rows: np.ndarray) -> list[int]:
-    """The position in `rows` of each example that is there. One for each, as coarse features repeat by chance."""
+def _twins(examples: Domain, target: Domain) -> list[int]:
+    """The position in `target` of each example that is there. One for each, as coarse features repeat by chance."""
     wanted, found = Counter(_keys(examples)), []
-    for position, key in enumerate(_keys(rows)):
+    for position, key in enumerate(_keys(target)):
         if wanted[key]:
             wanted[key] -= 1
             found.append(position)
     return found
 
 
-def _keys(rows: np.ndarray) -> list[int]:
+def _keys(domain: Domain) -> list[int]:
+    """Images go by their pixels, since the rounding of their features may depend on their batch."""
+    rows = map(domain.images.load, domain.images.items) if domain.images else domain.rows
     return [hash(row if isinstance(row, str) else row.tobytes()) for row in rows]

@@ -1,9 +1,9 @@
-"""One domain's images, with any labels: from a folder, an archive, a list file or a published set of digits."""
+"""One domain's images, with any labels: from a folder, an archive, a list, an array or a published set of digits."""
 
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -22,6 +22,7 @@ from study.tables import read_text
 
 SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
 LISTED = re.compile(rf'"?(.+?{SUFFIX.pattern})"?(?:\s*[\s,;]\s*([^\t,;]+))?', re.IGNORECASE)
+LARGEST_DIGIT = 32  # pixels a side
 LINES_ABOVE_A_LIST = 2  # a title and a header
 
 
@@ -30,7 +31,7 @@ class Pictures:
     source: Source  # which holds no labels, so neither does its cache
     items: Sequence[str] | None
     labels: list[str] | None
-    digits: bool = False
+    like_digits: bool = False  # a published set of them, or as small and grey
 
     @classmethod
     def of_files(cls, origin: Path, root: Path, items: Sequence[str], labels: list[str] | None = None) -> Self:
@@ -40,7 +41,13 @@ class Pictures:
     @classmethod
     def of_digits(cls, file: Path) -> Self:
         images, labels = read_digits(file)
-        return cls(_source(file, images.tobytes(), images, Image.fromarray), None, [*map(str, labels)], digits=True)
+        return replace(cls.of_array(file, images, [*map(str, labels)]), like_digits=True)
+
+    @classmethod
+    def of_array(cls, file: Path, images: np.ndarray, labels: list[str] | None, items: list[str] | None = None) -> Self:
+        """`images` are uint8, (N, H, W) or (N, H, W, 3)."""
+        like_digits = images.ndim == 3 and images.shape[1] <= LARGEST_DIGIT
+        return cls(_source(file, images.tobytes(), images, Image.fromarray), items, labels, like_digits)
 
 
 def names_pictures(path: Path) -> bool:
@@ -54,7 +61,7 @@ def open_pictures(path: Path) -> Pictures:
     if path.suffix.lower() == ".txt" and path.is_file():
         return _open_list(path)
     root, items = list_images(path if path.name.lower().endswith(SUFFIXES) else innermost(path))
-    return Pictures.of_files(path, root, items, _folder_labels(items))
+    return Pictures.of_files(path, root, items, _folder_labels(root, items))
 
 
 def list_images(path: Path) -> tuple[Path, list[str]]:
@@ -88,11 +95,15 @@ def _digits_at(path: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _folder_labels(items: list[str]) -> list[str] | None:
-    """The class folders' names; None if any image lies in none."""
+def _folder_labels(root: Path, items: list[str]) -> list[str] | None:
+    """The class folders' names, if every image lies in one or the images come in parts, such as `train` and `test`."""
     folders = [item.split("/")[:-1] for item in items]
-    if all(len(path) > 1 and part_named(path[0]) for path in folders):
-        folders = [path[1:] for path in folders]
+    parts = {path[0] for path in folders if len(path) > 1 and part_named(path[0])}
+    if parts and all(path and part_named(path[0]) for path in folders):
+        depths = {part: len(innermost(root / part).relative_to(root).parts) for part in parts}
+        labels = [path[depths[path[0]]] if len(path) > depths.get(path[0], 1) else "" for path in folders]
+        wrappers = {part for part in parts if part_named(part) != "train"}  # as in `test/test/1.jpg`
+        return ["" if label in wrappers else label for label in labels]
     labels = [path[0] for path in folders if path]
     return labels if len(labels) == len(items) and len(set(labels)) > 1 else None  # one folder is only a wrapper
 

@@ -33,7 +33,7 @@ def figures(results: Path, out: Path) -> pd.DataFrame:
     if (page := out / "report.md").exists() and not page.read_bytes().startswith(TITLES):
         raise InputError(f"--out {out}: holds a report.md that this command did not write; choose another")
     if rows["split"].eq("sweep").all():
-        sweep_products(options := choices(rows, results), out, dataset_of(rows))
+        sweep_products(options := choices(rows, results), out, f"the folder {dataset_of(rows)}")
         return options
     nets = with_gaps(rows)
     found, boost = findings(nets), table1(nets)

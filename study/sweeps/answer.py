@@ -8,11 +8,22 @@ from study.errors import InputError
 from study.sweeps.advice import CONFIDENCE, fewest_images, interval
 from study.tables import numbers
 
-NUMBERS = ["stages", "cost", "val_images", "margin", "behind_low", "behind_high", "test_top1", "test_images"]
+NUMBERS = [
+    "stages",
+    "cost",
+    "val_images",
+    "margin",
+    "behind_low",
+    "behind_high",
+    "test_top1",
+    "test_images",
+    "left_out",
+]
 
 
 def choices(results: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A row per size, treatment and n on the target, averaged over seeds. `size` is 0 for all the images."""
+    results = results if "left_out" in results else results.assign(left_out="0")
     for column in (*NUMBERS, "stage", "recommended"):
         if column not in results:
             raise InputError(f"{path}: a sweep's table needs the column {column}")
@@ -43,6 +54,10 @@ def sentence(table: pd.DataFrame) -> str:
     elif len(undecided := cheaper[cheaper["behind_low"] <= margin]):
         rival = undecided.loc[undecided["top1"].idxmax(), "choice"]
         parts.append(f"A cheaper choice ({rival}) may do as well; {images:,} validation images are too few to tell.")
+    if left_out := int(pick["left_out"]):
+        parts.append(
+            f"Some training failed, so {left_out} of the runs played no part; a better choice may be among them."
+        )
     if pd.notna(pick["test_top1"]):
         low, high = interval(pick["test_top1"], tested := int(pick["test_images"]))
         parts.append(

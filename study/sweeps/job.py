@@ -21,8 +21,8 @@ from study.results import write_results
 from study.runner import execute, failures_among, pending, raise_for
 from study.runs import GivenDonor, Run, grouped
 from study.store import Store
-from study.sweeps import advice
 from study.sweeps.subject import Subject
+from study.sweeps.table import tabulate, whole_choices
 from study.tables import write_table
 from study.terminal import note
 from study.workers import Workers
@@ -69,8 +69,8 @@ class Sweep:
         with store.leased():
             failures = self.train(store, out, workers)
             workers.close()  # before this process loads a model of its own
-            done = [run for run in self.runs if run not in failures]
-            if any(run.keep for run in done):
+            done = whole_choices(self.runs, failures)
+            if any(run.keep and run.donor for run in done):  # or there is nothing to weigh against training afresh
                 self._publish(done, store, out)
             raise_for(failures, len(self.runs), out)
             return ledger.earlier_rows(out, "sweep")
@@ -118,7 +118,8 @@ class Sweep:
         ).lasting(steps / BATCH_SIZE)
 
     def _publish(self, runs: list[Run], store: Store, out: Path) -> None:
-        table = self._table(runs, store)
+        table = tabulate(runs, store, self.subject, self.folder.root.name, self.settings.margin)
+        table["left_out"] = len(self.runs) - len(runs)
         picks = table[table["recommended"].eq("yes")].drop_duplicates("images_per_class")  # the first seed's
         held_out = np.array(self.folder.items)[self.parts["test"].indices].tolist()
         truth = np.array(self.target.classes)[self.parts["test"].labels]
@@ -134,28 +135,6 @@ class Sweep:
         model.save(out / "model")
         write_table(self._split(), out / "split.csv")
         figures(out / ledger.TABLE, out)
-
-    def _table(self, runs: list[Run], store: Store) -> pd.DataFrame:
-        """The study's columns, then those that the advice and the figures are made from."""
-        costs, stages, margin = self.subject.costs(), ("", *self.subject.stages), self.settings.margin
-        table = pd.DataFrame(ledger.scored_row(run, store, self.folder.root.name) for run in runs).assign(
-            stage=[stages[run.n] for run in runs],
-            stages=len(self.subject.stages),
-            cost=[round(costs[run.depth], 4) for run in runs],
-            val_images=[len(run.target.val) for run in runs],
-            margin=margin,
-            recommended="",
-            **dict.fromkeys(["behind_low", "behind_high", "test_top1", "test_images"], np.nan),
-        )
-        for _, rows in table[[run.keep for run in runs]].groupby("images_per_class", dropna=False):
-            choices = [seeds.index for _, seeds in rows.groupby(["treatment", "n"])]
-            hits = [np.mean([store.load(runs[index], "hits").numpy() for index in each], axis=0) for each in choices]
-            first = table.loc[[each[0] for each in choices]]
-            compared = advice.compare(np.array(hits), first["cost"].tolist(), first["n"].tolist(), margin)
-            for each, (low, high, recommended) in zip(choices, compared.itertuples(index=False), strict=True):
-                table.loc[each, ["behind_low", "behind_high"]] = round(low, 3), round(high, 3)
-                table.loc[each, "recommended"] = "yes" if recommended else "no"
-        return table
 
     def _split(self) -> pd.DataFrame:
         table = pd.DataFrame({"item": self.folder.items, "part": "left out"})

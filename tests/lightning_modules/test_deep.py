@@ -12,6 +12,7 @@ from lightning_modules.method import Domains, fit
 from lightning_modules.mmd import mmd2
 from lightning_modules.randomness import stream
 from lightning_modules.registry import method_class
+from study.datasets.catalogue import SAMPLE
 from tests.domains import DEEP, blobs, built, domains
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pytorch_lightning")
@@ -114,3 +115,25 @@ def test_a_run_that_diverges_says_so():
 def test_the_ramp_is_a_hyperbolic_tangent():
     progress = torch.linspace(0, 1, 11)
     torch.testing.assert_close(torch.tensor([ramp(p) for p in progress]), F.tanh(5 * progress))
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_bfloat16_gives_finite_losses_and_float32_scores(name):
+    data = domains()
+    method = trained(method_class(name)(3, steps=30, rate=0.005), data, precision="bf16-mixed").eval()
+    with torch.autocast("cpu"):
+        scores = method(data.source)
+    assert np.isfinite(method.lane.final_loss) and scores.dtype == torch.float32
+    assert (scores.argmax(1) == data.source_labels).float().mean() > 0.9
+
+
+def test_adda_on_its_defaults_does_not_collapse_on_digits_with_thicker_strokes():
+    with np.load(SAMPLE) as sample:
+        digits = sample["kinds"][sample["train_labels"]] == "digits"
+        images = torch.from_numpy(sample["train_images"][digits, None]) / 255
+        labels = torch.from_numpy(sample["train_labels"][digits]).unique(return_inverse=True)[1]
+    target = F.max_pool2d(images[1::2], 3, stride=1, padding=1)
+    data = Domains(images[::2], labels[::2], target)
+    methods = (fit(method_class(name)(10), data) for name in ("adda", "source-only-net"))
+    adda, alone = ((method(target).argmax(1) == labels[1::2]).float().mean() for method in methods)
+    assert adda > alone - 0.02 > 0.5

@@ -24,6 +24,8 @@ def test_matches_the_direct_formula_on_unequal_batches(unbiased):
         return k[~np.eye(len(k), dtype=bool)].mean() if unbiased and x is y else k.mean()
 
     assert float(mmd2(a, b, unbiased=unbiased)) == pytest.approx(mean(a, a) + mean(b, b) - 2 * mean(a, b))
+    [gradient] = torch.autograd.grad(mmd2(a.requires_grad_(), b, unbiased=unbiased), a)
+    assert gradient.isfinite().all() and gradient.sum() < 0  # descending it moves a up, towards b
 
 
 def test_unbiased_estimate_has_the_closed_form_mean_for_two_gaussians():

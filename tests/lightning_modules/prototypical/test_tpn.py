@@ -77,3 +77,11 @@ def test_other_prototypes_are_means_of_the_pseudo_labelled_target_and_a_missing_
     share = 1 if choice == "target" else 30 / 50
     expected = torch.cat([share * own + (1 - share) * plain[:2], plain[2:]])
     torch.testing.assert_close(method.prototypes, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_class_with_no_source_row_never_wins():
+    data = domains(labelled=False)
+    method = fit(TPN(4, steps=20), data)
+    everywhere = torch.cat([data.target * scale for scale in (0, 0.1, 0.5, 1)] + [data.source.mean(0, keepdim=True)])
+    assert not method(everywhere)[:, 3].any() and not method.kept[3]
+    assert (method(data.source).argmax(1) == data.source_labels).float().mean() > 0.9

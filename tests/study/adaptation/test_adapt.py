@@ -203,6 +203,13 @@ def test_image_folders_are_read_through_a_network_and_a_flat_one_gets_no_accurac
         assert len(found) == 8
         assert all(item.startswith(label) for item, label in zip(found["item"], found["prediction"], strict=True))
 
+    with pytest.raises(InputError, match="not a model of images"):
+        study.adapt("source", "flat", "sa", out="other", model="out/sa/model")
+    network.conv1[0].weight.data *= 2
+    ImageModel(name="timm/resnet10t", module=network, classes=("a", "b"), view=View()).save(Path("network"))
+    with pytest.raises(InputError, match="network: no longer has the weights"):
+        study.predict("out/sa/model", "flat")
+
 
 def test_texts_of_the_same_classes_serve_the_feature_methods():
     source, target = (pd.DataFrame({"text": texts([*THEMES] * 15, seed), "label": [*THEMES] * 15}) for seed in (0, 1))

@@ -12,7 +12,7 @@ import study
 from lightning_modules.randomness import stream
 from study import fitting, models
 from study.datasets.views import View
-from study.errors import RunsFailedError
+from study.errors import InputError, RunsFailedError
 from study.inference import ImageModel
 from study.store import Store
 from study.tables import read_table
@@ -57,7 +57,7 @@ def test_the_command_trains_on_digits_quietly_and_its_model_predicts_the_same():
 
 
 def test_moving_the_targets_images_to_other_class_folders_changes_no_score(in_process):
-    for name, labels in {"true": digit_files.DIGITS, "shuffled": digit_files.DIGITS[::-1]}.items():
+    for name, labels in {"true": digit_files.DIGITS, "shuffled": np.sort(digit_files.DIGITS)}.items():
         study.adapt("mnist", class_folders(name, labels), DEEP, out=f"{name}-out", settings=QUICK)
     for method in DEEP:
         np.testing.assert_allclose(scores("true-out", method), scores("shuffled-out", method), atol=2e-5)
@@ -94,3 +94,31 @@ def test_a_trained_model_is_the_backbone_and_its_frozen_stages_stay(in_process):
     assert torch.equal(state["layer4.0.bn1.running_var"], network.layer4[0].bn1.running_var)
     Path("network").unlink()
     assert len(study.predict("out/dan/model", "mnist")) == 40
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (400,)])
+def test_pixels_as_floats_give_what_they_give_as_bytes(in_process, shape):
+    pixels = digit_files.images(20).reshape(-1, *shape)
+    for name, images in {"bytes": pixels, "floats": pixels / 255}.items():
+        np.savez(name, X=images, y=digit_files.DIGITS)
+        study.adapt(f"{name}.npz", "bytes.npz", "dan", out=name, settings=QUICK)
+    for method in ("source-only", "dan"):
+        np.testing.assert_allclose(scores("floats", method), scores("bytes", method), atol=1e-3)
+
+
+@pytest.mark.parametrize("colours", [1, 3])
+def test_a_small_colour_target_is_adapted_to_from_a_large_grey_source_of_another_size(in_process, colours):
+    np.savez("grey", X=np.tile(digit_files.images(16), (20, 1, 1)), y=np.tile(digit_files.DIGITS, 20))
+    tinted = digit_files.images(40)[20:30, ..., None] * np.array([1, 0.6, 0.2])
+    np.savez("colour", X=np.moveaxis(tinted.astype(np.uint8), 3, colours), y=digit_files.DIGITS[20:30])
+    table = study.adapt("grey.npz", "colour.npz", "dan", out="out", settings={"steps": 60, "batch": 20, "jitter": 0})
+    assert table["accuracy"].iat[-1] >= 0.9
+    assert study.predict("out/dan/model", "colour.npz")["prediction"].eq(list("0123456789")).mean() >= 0.9
+
+
+def test_a_run_that_diverges_leaves_one_line_and_no_model_and_a_study_leaves_the_folder_alone(in_process):
+    with pytest.raises(RunsFailedError, match=r"; dan failed: diverged: its loss is not finite$"):
+        study.adapt("mnist", "mnist", "dan", out="out", settings=QUICK | {"rate": 1e30})
+    assert [path.parent.name for path in Path("out").rglob("model")] == ["source-only"]
+    with pytest.raises(InputError, match="did not write"):
+        study.study(out="out")

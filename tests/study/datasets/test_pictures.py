@@ -7,7 +7,7 @@ from torchvision.datasets.utils import calculate_md5
 from study.datasets.digits import find_digits
 from study.datasets.pictures import names_pictures, open_pictures
 from study.errors import InputError
-from tests import digit_files
+from tests import digit_files, trees
 
 ITEMS = ["Real World/Alarm Clock/1.jpg", "Real World/mug/2.PNG"]
 
@@ -93,3 +93,19 @@ def test_a_folder_of_two_sets_is_ambiguous(tmp_path):
         digit_files.write(tmp_path, name, "train")
     with pytest.raises(InputError, match="more than one set"):
         open_pictures(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("places", "labels"),
+    [
+        (["webcam/images/a", "webcam/images/b"], ["a", "b"]),
+        (["test", "train/a", "train/b"], ["", "a", "b"]),
+        (["test/test", "train/bus", "train/train"], ["", "bus", "train"]),
+        ([f"seg_{part}/seg_{part}/{name}" for part in ("test", "train") for name in "ab"], list("abab")),
+        (["bus", "train"], ["bus", "train"]),
+    ],
+)
+def test_neither_wrappers_nor_parts_are_taken_for_classes(tmp_path, places, labels):
+    for place in places:
+        trees.write_image(tmp_path / place / "1.jpg", trees.WNIDS[0], 0)
+    assert open_pictures(tmp_path).labels == labels

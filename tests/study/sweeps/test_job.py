@@ -9,7 +9,7 @@ from torch import nn
 
 import study
 from lightning_modules.networks.zoo import untrained
-from study import workers
+from study import training, workers
 from study.datasets.pictures import open_pictures
 from study.image_features import Backbone
 from study.tables import read_table
@@ -87,6 +87,8 @@ def test_an_own_module_at_several_sizes(tmp_path, photos, in_process):
 
     with pytest.raises(study.InputError, match="module=Sequential"):
         study.predict(tmp_path / "out", photos)
+    with pytest.raises(study.InputError, match="would be lost"):
+        study.predict(tmp_path / "out", photos, out=tmp_path / "out/model")
     assert len(study.predict(tmp_path / "out", photos / "2", module=own_model())) == 10
 
     study.sweep(photos, images_per_class=[2], **options)
@@ -117,3 +119,24 @@ def test_broken_images_are_all_named_and_no_file_of_the_users_is_replaced(tmp_pa
     with pytest.raises(study.InputError, match=r"3\.png.*4\.png"):
         study.sweep(photos, **options)
     assert in_process.trained == []
+
+
+def test_a_choice_that_fails_on_one_seed_is_left_out_and_the_answer_says_so(tmp_path, photos, in_process, monkeypatch):
+    def spoilt(run, donor, build=training.module_for):
+        module = build(run, donor)
+        if (run.treatment, run.seed) == ("AnB", 1) or run.target.name == "source":
+            module.network[-1].get_submodule("model.4").bias.data.fill_(torch.nan)
+        return module
+
+    monkeypatch.setattr(training, "module_for", spoilt)
+    options = {"model": own_model(), "size": 16, "epochs": 1, "cuts": ["0", "1"], "layers": ["1"]}
+    with pytest.raises(study.RunsFailedError, match="1 of 12 runs"):
+        study.sweep(photos, seeds=[0, 1], controls=True, out=tmp_path / "out", **options)
+    rows = pd.read_csv(tmp_path / "out/results.csv")
+    assert set(rows["treatment"]) == {"base", "BnB", "BnB+", "AnB+", "random-weights"}
+    assert set(rows["n"]) == {0, 2}  # the stage that is named 1
+    assert "2 of the runs played no part" in (tmp_path / "out/report.md").read_text()
+
+    with pytest.raises(study.RunsFailedError, match="diverged"):
+        study.sweep(photos, source=class_folders(tmp_path / "other", first=50), out=tmp_path / "alone", **options)
+    assert not (tmp_path / "alone/report.md").exists()
