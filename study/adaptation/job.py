@@ -61,22 +61,24 @@ class Adaptation:
         self._write_table()  # first, so that whatever a killed run leaves is known to be ours
         on_images = {name: method for name, method in methods.items() if self.problem.trains_on_images(method)}
         quick = {name: method for name, method in methods.items() if name not in on_images}
-        with progress("Adapting", len(quick)) as update:
-            for done, (name, method) in enumerate(quick.items()):
-                update(done, name)
-                self._attempt(name, partial(self._fit, name, method))
+        self._attempt_all("Adapting", {name: partial(self._fit, name, method) for name, method in quick.items()})
         if on_images:
             from study.adaptation.networks import Networks
 
             networks = Networks(on_images, self.problem, self.reader.backbone, self.out)
-            for name in on_images:
-                self._attempt(name, partial(self._collect, name, networks))
+            self._attempt_all("Scoring", {name: partial(self._collect, name, networks) for name in on_images})
         failures = [f"{name} {row['note']}" for name, row in self.rows.items() if row["note"].startswith(FAILED)]
         if self.views:
             draw_domains(self.views, self.problem.classes, self.out / "domains")
         if failures and (strict or len(failures) == len(methods)):
             raise RunsFailedError("; ".join(failures))
         return self._write_table()
+
+    def _attempt_all(self, title: str, work: Mapping[str, Callable[[], list[str]]]) -> None:
+        with progress(title, len(work)) as update:
+            for done, name in enumerate(work):
+                update(done, name)
+                self._attempt(name, work[name])
 
     def _attempt(self, name: str, work: Callable[[], list[str]]) -> None:
         """`work` fills in the method's row and folder, and returns what the user should know."""

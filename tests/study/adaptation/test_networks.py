@@ -48,7 +48,7 @@ def test_the_command_trains_on_digits_quietly_and_its_model_predicts_the_same():
     settings = [word for setting in ("steps=60", "batch=20", "jitter=0") for word in ("--set", setting)]
     done = run("adapt", "--source", "mnist", "--target", "usps", "--method", "tpn", "--out", "out", *settings)
     assert (done.returncode, done.stderr.splitlines()[0]) == (0, "2 networks: 0 done, 2 to train.")
-    assert all(line.startswith("Training") for line in done.stderr.splitlines()[1:])
+    assert all(line.startswith(("Training", "Scoring")) for line in done.stderr.splitlines()[1:])
     results = read_table(Path("out/results.csv"))
     assert results["method"].tolist() == ["source-only", "source-only-net", "tpn"]
     assert results["accuracy"].astype(float).min() > 0.8
