@@ -85,8 +85,12 @@ class TPN(Deep):
         return self.layers(rows.float()).logits
 
     def source_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Each row is left out of its own prototype. Among n rows, that moves it n / (n - 1) times as far away."""
+        members = F.one_hot(labels, self.classes)
+        counts = members.sum(0)
+        farther = torch.where(members > 0, counts / (counts - 1).clamp(min=1), 1)
         with torch.autocast(logits.device.type, enabled=False):
-            return F.cross_entropy(closeness(logits, self._means(labels) @ logits), labels)
+            return F.cross_entropy(closeness(logits, self._means(labels) @ logits) * farther.square(), labels)
 
     def alignment(self, layers: Layers, labels: Tensor, progress: float) -> Tensor:
         sets = self.memberships(layers.logits.detach(), labels)

@@ -28,6 +28,15 @@ def plain_sets():
     return sets
 
 
+def test_the_sources_loss_scores_each_row_by_the_prototypes_of_the_other_rows():
+    rows, losses = SOURCE / 4, []
+    for row, label in enumerate(LABELS):
+        others = torch.arange(12) != row
+        prototypes = torch.stack([rows[others & (c == LABELS)].mean(0) for c in range(4)])
+        losses.append(-(-(rows[row] - prototypes).square().sum(1)).log_softmax(0)[label])
+    torch.testing.assert_close(TPN(4).source_loss(rows, LABELS), torch.stack(losses).mean())
+
+
 def test_the_class_level_loss_has_its_closed_form():
     kernel, expected = gaussian_kernel(ROWS), []
     for source, _, both in plain_sets():
