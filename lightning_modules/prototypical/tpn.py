@@ -128,6 +128,8 @@ class TPN(Deep):
         self.tables["pseudo_labels"] = {"class_number": range(self.classes), "share_of_target": self.kept.tolist()}
         if unseen := int((self.kept == 0).sum()):
             self.remarks.append(f"{unseen} of the classes got no pseudo-label in the target")
+        if (share := float(self.kept.sum())) < 0.5:
+            self.remarks.append(f"it is confident of only {share:.0%} of the target, so do not rely on it")
 
     def _pseudo_labels(self, target: Tensor, prototypes: Tensor) -> Tensor:
         confidence, guesses = closeness(target, prototypes).softmax(1).max(1)

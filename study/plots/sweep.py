@@ -49,7 +49,8 @@ def _curves(table: pd.DataFrame) -> Figure:
             by_stage.vlines(x, 100 * rows["low"], 100 * rows["high"], color=INK, linewidth=0.6, zorder=1.8)
             points(by_cost, 100 * rows["cost"], accuracy, treatment, LABELS[treatment])
     for row in table[table["treatment"].eq("AnB")].itertuples():
-        place = {"xytext": (0, -15), "textcoords": "offset points", "ha": "center"}
+        side = "right" if row.cost > 0.9 else "center"  # clear of the choices at full cost
+        place = {"xytext": (0, -15), "textcoords": "offset points", "ha": side}
         by_cost.annotate(row.stage, (100 * row.cost, 100 * row.top1), fontsize=7, **place)
     _ring(by_stage, pick["n"] + SIDESTEP.get(pick["treatment"], 0), 100 * pick["top1"])
     _ring(by_cost, 100 * pick["cost"], 100 * pick["top1"])

@@ -94,3 +94,9 @@ def test_a_class_with_no_source_row_never_wins():
     everywhere = torch.cat([data.target * scale for scale in (0, 0.1, 0.5, 1)] + [data.source.mean(0, keepdim=True)])
     assert not method(everywhere)[:, 3].any() and not method.kept[3]
     assert (method(data.source).argmax(1) == data.source_labels).float().mean() > 0.9
+
+
+@pytest.mark.parametrize(("threshold", "warned"), [(0.6, False), (1, True)])
+def test_it_says_when_it_is_unsure_of_most_of_the_target(threshold, warned):
+    remarks = fit(TPN(3, steps=30, threshold=threshold), domains(labelled=False)).remarks
+    assert any("confident of only 0%" in remark for remark in remarks) == warned
