@@ -37,14 +37,13 @@ class ADDA(TwoStage):
         return [*super().held(), self.source_encoder]
 
     def embed_source(self, rows: Tensor) -> Tensor:
-        return _encoded(self.source_encoder, rows)
+        backbone, bottleneck, *head = self.source_encoder
+        features = bottleneck(pooled(backbone(rows.float())))
+        return (head[0](features) if head else features).float()
 
     def embed_target(self, rows: Tensor) -> Tensor:
-        return _encoded(self._encoder(), rows)
+        layers = self.layers(rows.float())
+        return layers.logits if self.own_head else layers.features
 
     def _encoder(self) -> nn.Sequential:
         return nn.Sequential(self.backbone, self.bottleneck, *[self.head] * self.own_head)
-
-
-def _encoded(encoder: nn.Sequential, rows: Tensor) -> Tensor:
-    return encoder[1:](pooled(encoder[0](rows.float()))).float()

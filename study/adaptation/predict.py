@@ -14,7 +14,7 @@ from lightning_modules.method import Method
 from lightning_modules.registry import method_class, method_names
 from study.adaptation.domain import Domain
 from study.adaptation.encoding import Encoder, restore_encoder
-from study.adaptation.reader import Reader
+from study.adaptation.reader import Reader, read_pictures
 from study.datasets.views import View
 from study.errors import InputError
 
@@ -75,7 +75,7 @@ def predict(model: dict[str, Any], source: Path) -> pd.DataFrame:
     """The predictions of a saved model for new data of the target's domain."""
     adapted = Adapted.restore(model)
     if isinstance(adapted.encoder, View):  # it needs no features, nor the published weights that would make them
-        pictures = adapted.reader.pictures(source)
+        pictures = read_pictures(source)
         rows = np.empty((len(pictures.source.items), 0))
         return adapted.predictions(Domain(source, rows, names=pictures.items, images=pictures.source))
     return adapted.predictions(adapted.reader.read([], source)[1])

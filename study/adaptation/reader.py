@@ -69,16 +69,6 @@ class Reader:
         domains = [self._domain(path, tables.get(path), labelled) for path in sources]
         return domains, self._domain(target, tables.get(target), labelled=False)
 
-    def pictures(self, path: Path) -> Pictures:
-        """For a network that takes the images themselves."""
-        if path.suffix.lower() not in ARRAY_SUFFIXES or names_pictures(path):
-            return open_pictures(path)
-        from study.adaptation.arrays import read_arrays
-
-        if not isinstance(found := read_arrays(path, None, None, as_images=True), Pictures):
-            raise InputError(f"{path}: holds no square images of pixels, which this model takes")
-        return found
-
     def _domain(self, path: Path, table: pd.DataFrame | None, labelled: bool) -> Domain:
         if table is not None and self.layout:
             foreign = self.layout.text and self.layout.text not in table  # corpora rarely share their column names
@@ -140,6 +130,17 @@ class Reader:
         self.model = self.model or ("lenet" if pictures.like_digits else "resnet18")
         features = self.backbone.features(pictures.source, self.stage)
         return Domain(path, features, pictures.labels, pictures.items, pictures.source)
+
+
+def read_pictures(path: Path) -> Pictures:
+    """For a network that takes the images themselves."""
+    if path.suffix.lower() not in ARRAY_SUFFIXES or names_pictures(path):
+        return open_pictures(path)
+    from study.adaptation.arrays import read_arrays
+
+    if not isinstance(found := read_arrays(path, None, None, as_images=True), Pictures):
+        raise InputError(f"{path}: holds no square images of pixels, which this model takes")
+    return found
 
 
 def _column(table: pd.DataFrame, name: str) -> str:
