@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from torch import nn, optim
+    from torch import Tensor, nn, optim
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,15 +36,19 @@ class Solver:
             return 0.1 ** (step // self.divide_every)
         return min(max((self.steps - step) / (self.steps - ramp), 0.0), 1.0)
 
+    def rate_of_copy(self, parameter: Tensor) -> float:
+        return self.rate * self.copied_rate
+
     def optimizer(self, network: nn.Sequential, copied: int = 0) -> optim.Optimizer:
         """A new optimiser, at the full rate, for the parameters that may move. `copied` stages came from a donor."""
         from torch import optim
 
         alike = defaultdict(list)
         for index, stage in enumerate(network):
-            rate = self.rate * (self.copied_rate if index < copied else self.head_rate if stage is network[-1] else 1)
+            fresh = self.rate * (self.head_rate if stage is network[-1] else 1)
             for name, parameter in stage.named_parameters():
                 if parameter.requires_grad:
+                    rate = self.rate_of_copy(parameter) if index < copied else fresh
                     key = (rate * self.bias_rate, 0.0) if name.endswith("bias") else (rate, self.weight_decay)
                     alike[key].append(parameter)
         groups = [
@@ -54,3 +58,21 @@ class Solver:
         if self.adam:
             return optim.AdamW(groups, betas=(self.momentum, 0.999), fused=True)
         return optim.SGD(groups, momentum=self.momentum, nesterov=self.nesterov, fused=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelativeSolver(Solver):
+    """For published weights, whose size varies tenfold with how they were trained.
+
+    Adam moves a weight by about the rate, whatever its size. So here each copied tensor's rate is a share of its root
+    mean square, and `copied_rate` only sets the most that it can be.
+    """
+
+    adam: bool = True
+    share: float = 0.01
+    least_size: float = 0.01  # so that a tensor of zeros can move
+
+    def rate_of_copy(self, parameter: Tensor) -> float:
+        size = max(float(parameter.detach().square().mean().sqrt()), self.least_size)
+        rate = float(f"{self.share * size:.0e}")  # one digit leaves the optimiser few groups to step through
+        return min(rate, super().rate_of_copy(parameter))

@@ -12,6 +12,7 @@ from lightning_modules.networks.cutting import cut, with_new_head
 
 # torchvision's published Inception weights expect this rescaling; the auxiliary heads serve only its own training.
 INCEPTION = {"aux_logits": False, "transform_input": True, "init_weights": True}
+SWITCHED_OFF = 1e-3  # libraries start a branch's scale at 0, or at 1e-6 to 1e-4
 
 
 class OwnModel:
@@ -57,6 +58,20 @@ def untrained(model: str | OwnModel, classes: int) -> nn.Module:
 
 def staged(classes: int, *, model: str | OwnModel, cuts: Sequence[str] | None = None) -> nn.Sequential:
     return cut(untrained(model, classes), cuts).stages
+
+
+def for_short_training(classes: int, *, model: str | OwnModel, cuts: Sequence[str] | None = None) -> nn.Sequential:
+    """`staged`, with the scales that a library starts at or near zero set to one.
+
+    They switch each residual branch off, which steadies a run of days. A run of a few hundred steps would end before
+    they had grown, and so train little but the shortcuts.
+    """
+    stages = staged(classes, model=model, cuts=cuts)
+    for name, parameter in stages.named_parameters():
+        is_scale = name.endswith(("gamma", "layer_scale")) or (name.endswith("weight") and parameter.dim() == 1)
+        if is_scale and parameter.detach().abs().max() < SWITCHED_OFF:
+            nn.init.ones_(parameter)
+    return stages
 
 
 def _behaviour(part: nn.Module) -> list[object]:

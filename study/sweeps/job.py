@@ -8,7 +8,8 @@ import loky
 import numpy as np
 import pandas as pd
 
-from lightning_modules.solver import Solver
+from lightning_modules.networks.layers import running_norms
+from lightning_modules.solver import RelativeSolver, Solver
 from study import jobs, ledger
 from study.datasets.folders import list_folder
 from study.datasets.tasks import Selection, Task
@@ -29,8 +30,9 @@ from study.workers import Workers
 
 BATCH_SIZE = 16
 # The steps are the least that a run takes; it takes more if it needs them for the epochs.
-GIVEN_DONOR = Solver(steps=200, adam=True, rate=1e-3, copied_rate=0.2, head_rate=3, weight_decay=0.01), 2
+GIVEN_DONOR = RelativeSolver(steps=200, rate=1e-3, copied_rate=3, head_rate=3, weight_decay=0.01), 2
 TRAINED_DONOR = Solver(steps=600, adam=True, rate=1e-3, head_rate=3, weight_decay=0.05), 10
+SHARE_WITHOUT_BATCH_NORM = 0.003  # batch norm absorbs much of a large step; a ViT forgets what it knew
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +108,8 @@ class Sweep:
 
     def _recipe(self) -> Recipe:
         solver, epochs = TRAINED_DONOR if self.source else GIVEN_DONOR
+        if isinstance(solver, RelativeSolver) and not running_norms(self.subject.network(2)):
+            solver = replace(solver, share=SHARE_WITHOUT_BATCH_NORM)
         images = max(len(task.train) for task in (self.target, self.source) if task)
         chosen = self.settings.epochs
         steps = chosen * len(self.target.train) if chosen else max(solver.steps * BATCH_SIZE, epochs * images)

@@ -44,7 +44,7 @@ class Subject:
     @property
     def network(self) -> Network:
         options = {"model": self.model, "cuts": self.cuts}
-        builder = "lightning_modules.networks.zoo:staged"
+        builder = "lightning_modules.networks.zoo:for_short_training"
         return Network(name=self.name, builder=builder, options=options, stages=len(self.stages))
 
     def sized(self, size: int | None, from_scratch: bool) -> Self:

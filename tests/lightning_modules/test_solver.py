@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from lightning_modules.solver import Solver
+from lightning_modules.solver import RelativeSolver, Solver
 from study.presets import PAPER
 
 
@@ -37,3 +37,13 @@ def test_the_rate_climbs_to_its_peak_then_falls_and_no_step_is_wasted(steps):
     assert factors[:peak] == sorted(factors[:peak])
     assert factors[peak:] == sorted(factors[peak:], reverse=True)
     assert min(factors) > 0
+
+
+@pytest.mark.parametrize(("size", "step"), [(0.0, 1e-4), (0.05, 5e-4), (0.2, 2e-3), (5.0, 3e-3)])
+def test_a_copied_tensor_moves_by_a_share_of_its_size_and_a_fresh_one_by_the_rate(size, step):
+    network = nn.Sequential(*(nn.Linear(2, 2, bias=False) for _ in range(2)))
+    for layer in network:
+        nn.init.constant_(layer.weight, size)
+        layer.weight.grad = torch.full((2, 2), 7.0)
+    RelativeSolver(steps=1, rate=1e-3, copied_rate=3, weight_decay=0).optimizer(network, copied=1).step()
+    assert [size - layer.weight[0, 0].item() for layer in network] == pytest.approx([step, 1e-3], rel=1e-3)

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from lightning_modules.networks.cutting import CannotCutError, cut, under_original_names
-from lightning_modules.networks.zoo import OwnModel, untrained
+from lightning_modules.networks.zoo import OwnModel, for_short_training, untrained
 
 MODELS = {
     "timm/resnet18": "conv1 layer1 layer2 layer3 layer4 fc",
@@ -127,3 +127,14 @@ def test_an_edit_inside_a_block_makes_another_model():
 
     edits = [(1.0, lambda self, x: x.relu()), (0.1, lambda self, x: x.relu()), (1.0, lambda self, x: x.tanh())]
     assert len({model(*edit) for edit in edits}) == 3
+
+
+@pytest.mark.parametrize("name", ["timm/resnet18", "timm/convnext_atto", "torchvision/convnext_tiny"])
+def test_every_weight_of_a_fresh_network_gets_a_gradient_at_the_first_step(name):
+    torch.manual_seed(0)
+    network = for_short_training(3, model=name)
+    for part in network.modules():
+        if type(part).__name__ == "StochasticDepth":
+            part.p = 0
+    F.cross_entropy(network(torch.randn(4, 3, 32, 32)), torch.tensor([0, 1, 2, 0])).backward()
+    assert min(weight.grad.abs().max() for weight in network.parameters() if weight.dim() == 4) > 1e-5

@@ -21,11 +21,12 @@ class Classifier(plain.Classifier):
 
     def configure_optimizers(self):
         solver = self.solver
-        shares = dict.fromkeys(self.copied, solver.copied_rate) | {"fc": solver.head_rate}
         groups = [
-            {"params": moving, "lr": solver.rate * shares.get(name, 1)}
+            {"params": [p], "lr": solver.rate_of_copy(p) if name in self.copied else fresh}
             for name, part in self.network.named_children()
-            if (moving := [p for p in part.parameters() if p.requires_grad])
+            for fresh in [solver.rate * (solver.head_rate if name == "fc" else 1)]
+            for p in part.parameters()
+            if p.requires_grad
         ]
         optimizer = torch.optim.AdamW(groups, weight_decay=solver.weight_decay)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, solver.rate_factor)
@@ -58,7 +59,7 @@ def main():
     with timed(figures, "seconds"):
         loaders, scores = (plain.loader(train, recipe, workers, True), plain.loader(val, recipe, workers, False)), []
         for run in sweep.runs:
-            network = timm.create_model("resnet18", num_classes=classes)
+            network = timm.create_model("resnet18", num_classes=classes, zero_init_last=False)
             copied = [name for stage in STAGES[: run.n] for name in stage]
             for name in copied:
                 getattr(network, name).load_state_dict(getattr(donor, name).state_dict())
