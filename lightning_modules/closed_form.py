@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from lightning_modules.checks import require_choice
 from lightning_modules.classifiers import Linear, NearestNeighbour
-from lightning_modules.method import Domains, Method, require_choice
+from lightning_modules.method import Domains, Method
 from lightning_modules.solution import Solution
 
 FEWEST_A_CLASS = 5

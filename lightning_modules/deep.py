@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
+from lightning_modules.checks import require_above, require_at_least
 from lightning_modules.draws import Pairs
 from lightning_modules.jitter import jittered
 from lightning_modules.lane import DIVERGED, Lane
-from lightning_modules.method import Domains, Method, require_above, require_at_least
+from lightning_modules.method import Domains, Method
 from lightning_modules.networks.backbones import WIDTH, hidden, pooled, untrained_backbone
 from lightning_modules.networks.layers import running_norms
 from lightning_modules.randomness import stream

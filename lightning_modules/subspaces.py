@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightning_modules.checks import require_above
 from lightning_modules.linalg import principal_directions
-from lightning_modules.method import require_above
 
 DISAGREEMENT = 0.995
 MOST_AUTOMATIC = 128

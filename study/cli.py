@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from study import commands
 from study.adaptation import cli as adaptation
+from study.benchmarks import commands as benchmarks
 from study.display import show
 from study.errors import InputError, RunsFailedError
 from study.presets import EXPERIMENTS, PRESETS
@@ -105,7 +106,7 @@ def sweep(
         precision=precision,
         jobs=jobs,
     )
-    from study.sweeps.answer import choices
+    from study.answer import choices
 
     _show_choices(choices(table, out / "results.csv"), out)
     print(f"Model: {out / 'model'}")
@@ -141,8 +142,20 @@ def splits(out: Annotated[Path, Option(metavar="FILE.csv", help="The table to wr
     print(f"{len(commands.splits(data, out=out))} classes: {out}")
 
 
-for command in (adaptation.adapt, adaptation.rank_sources, adaptation.benchmark):
-    app.command()(command)
+app.command()(adaptation.adapt)
+app.command()(adaptation.rank_sources)
+
+
+@app.command()
+def benchmark(
+    name: Annotated[str, Argument(metavar="|".join(benchmarks.BENCHMARKS))],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")],
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md or deep.md says.")
+    ] = None,
+) -> None:
+    """Run the published protocols, and print our means beside the published ones."""
+    show(benchmarks.benchmark(name, data=data, out=out))
 
 
 def main() -> None:
@@ -171,7 +184,7 @@ def _show_findings(findings: DataFrame, out: Path) -> None:
 
 
 def _show_choices(choices: DataFrame, out: Path) -> None:
-    from study.sweeps.answer import largest, sentence
+    from study.answer import largest, sentence
 
     percent = {column: 100 * choices[column] for column in ("top1", "low", "high", "cost")}
     show(choices.assign(**percent), *["size"] * bool(choices["size"].any()), "choice", *percent, decimals=1)

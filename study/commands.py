@@ -121,10 +121,14 @@ def predict(
     """
     model, input = existing(model), existing(input)
     model = model / "model" if model.is_dir() else model
-    if out and as_path(out).resolve() in (model.resolve(), input.resolve()):
-        raise InputError(f"--out {out}: is the model or the input, which would be lost; choose another file")
-    from study.prediction import predictions
+    from study import labelling, outputs
     from study.tables import write_table
+
+    if out and as_path(out).resolve() == input.resolve():
+        raise InputError(f"--out {out}: is the input, which would be lost; choose another file")
+    if out:
+        outputs.require_replaceable(as_path(out), labelling.COLUMNS)
+    from study.prediction import predictions
 
     table = predictions(model, input, module)
     if out:

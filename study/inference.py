@@ -19,6 +19,7 @@ from study.datasets.pictures import Pictures
 from study.datasets.views import View
 from study.errors import InputError
 from study.hardware import hardware
+from study.labelling import labelled
 from study.processes import ordered_map
 from study.terminal import progress
 
@@ -53,8 +54,7 @@ class ImageModel:
     def predict(self, root: Path, items: Sequence[str], jobs: int) -> pd.DataFrame:
         """`item, prediction`, then each class's probability."""
         scores = outputs(self.module, Pictures.of_files(root, root, items).source, self.view, jobs).softmax(1).numpy()
-        table = pd.DataFrame({"item": items, "prediction": np.array(self.classes)[scores.argmax(1)]})
-        return table.join(pd.DataFrame(scores, columns=[f"score_{name}" for name in self.classes]))
+        return labelled(items, scores, self.classes)
 
 
 @torch.inference_mode()

@@ -4,36 +4,25 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
 
 from study.datasets.cache import PIXELS, Images
 from study.errors import InputError
 from study.runs import Group
 from study.store import Store
 
-if TYPE_CHECKING:
-    from study.adaptation.deep_runs import DeepRun
-
 
 def train(group: Group, store: Store, decoders: int) -> None:
     from study import training
 
     require_access(group[0].target.train.images, store)  # a worker may join a cluster at any time
-    with _collected():
+    with collected():
         training.train(group, store, decoders)
-
-
-def adapt(group: tuple["DeepRun"], store: Store, _decoders: int) -> None:
-    from study.adaptation import training
-
-    with _collected():
-        training.train(group[0], store)
 
 
 def time_step(group: Group, decoders: int) -> float:
     from study import training
 
-    with _collected():
+    with collected():
         return training.time_step(group, decoders)
 
 
@@ -45,7 +34,7 @@ def require_access(images: Images, store: Store | None) -> None:
 
 
 @contextmanager
-def _collected() -> Iterator[None]:
+def collected() -> Iterator[None]:
     """A Trainer and its module refer to each other, and would keep their tensors through the next job."""
     _freeze_imports()
     gc.collect()  # what a failed job left, which its exception held on to

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from study import jobs, ledger
+from study import jobs, ledger, outputs
 from study.datasets.cache import Dataset
 from study.errors import InputError
 from study.estimate import bytes_to_store, require_room, seconds_to_train
@@ -59,7 +59,7 @@ class LayerStudy:
         ledger.earlier_rows(self.out)  # refuse someone else's folder before putting anything in it
         with self.store.leased():
             failures = self.train(workers)
-            if (table := self.out / ledger.TABLE).exists():
+            if (table := self.out / outputs.TABLE).exists():
                 self._draw_filters()
                 figures(table, self.out)
             raise_for(failures, len(self.runs), self.out)
@@ -73,8 +73,9 @@ class LayerStudy:
         if todo:
             workers.check_access(self.dataset, self.store)
             require_room(todo, workers.count, self.out)
-        if (self.out / ledger.TABLE).exists() and (kept.empty or len(kept) < len(earlier)):
-            ledger.set_aside(self.out)
+        if (self.out / outputs.TABLE).exists() and (kept.empty or len(kept) < len(earlier)):
+            note(f"{self.out / outputs.TABLE} does not match these settings and data.")
+            outputs.set_aside(self.out, ledger.PRODUCTS["study"])
         note(self._summary(todo, workers))
         recorded = -float("inf")
 

@@ -1,31 +1,23 @@
 """The output folder's `results.csv`, to which each study adds its rows. No row is ever thrown away."""
 
-import hashlib
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from study.errors import InputError
-from study.plots import FIGURES
+from study.outputs import TABLE, has_columns, require_free
+from study.plots import FIGURES, REPORT
+from study.plots.style import files_of
+from study.plots.sweep import SWEEP_FIGURES
 from study.results import COLUMNS, read_results, write_results
 from study.runs import Run
 from study.store import Store
-from study.tables import read_table
-from study.terminal import note
-
-TABLE = "results.csv"
-
-
-def _figures(*names: str) -> tuple[str, ...]:
-    return tuple(f"{name}.{kind}" for name in names for kind in ("png", "pdf"))
-
 
 PRODUCTS = {
-    "study": (TABLE, "report.md", "findings.csv", "table1.csv", *_figures(*FIGURES, "filters")),
-    "sweep": (TABLE, "report.md", "model", "split.csv", *_figures("sweep", "sizes")),
+    "study": (TABLE, REPORT, "findings.csv", "table1.csv", *files_of(*FIGURES, "filters")),
+    "sweep": (TABLE, REPORT, "model", "split.csv", *files_of(*SWEEP_FIGURES)),
 }
 
 
@@ -57,36 +49,16 @@ def scored_row(run: Run, store: Store, dataset: str) -> dict[str, object]:
 
 def earlier_rows(out: Path, command: str = "study") -> pd.DataFrame:
     """What the command has already written to `out`. Refuses a folder in which it would replace someone else's file."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out}: is a file, not a folder")
     try:
         rows = read_results(out / TABLE)
-        if rows["run_id"].ne("").all() and rows["split"].eq("sweep").all() == (command == "sweep"):
+    except InputError:  # lost or damaged, if there are runs and they are not those of `adapt` or `benchmark`
+        ours = any(out.glob("runs/*/result.json")) and not has_columns(out / TABLE, ["method"])
+    else:
+        if ours := rows["run_id"].ne("").all() and rows["split"].eq("sweep").all() == (command == "sweep"):
             return rows
-        foreign = True
-    except InputError:
-        foreign = not any(out.glob("runs/*/result.json")) or _is_of_methods(out / TABLE)  # else it is lost or damaged
-    taken = [name for name in PRODUCTS[command] if (out / name).exists()]
-    if taken and foreign:
-        raise InputError(f"--out {out}: holds a {taken[0]} that this command did not write; choose another")
+    if not ours:
+        require_free(out, PRODUCTS[command])
     return pd.DataFrame(columns=COLUMNS)
-
-
-def _is_of_methods(table: Path) -> bool:
-    """Whether it is that of `adapt` or `benchmark`, which keep runs too."""
-    with suppress(InputError):
-        return "method" in read_table(table, required=["method"])
-    return False
-
-
-def set_aside(out: Path, command: str = "study") -> None:
-    """Move a table of other settings, with its figures and report, into a folder of its own."""
-    folder = out / "earlier" / hashlib.sha256((out / TABLE).read_bytes()).hexdigest()[:8]
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in reversed(PRODUCTS[command]):  # the table last, so a move can be resumed
-        if (out / name).exists():
-            (out / name).replace(folder / name)
-    note(f"{out / TABLE} does not match these settings and data. It is now in {folder}")
 
 
 def record(out: Path, kept: pd.DataFrame, runs: Iterable[Run], store: Store, dataset: str) -> None:

@@ -25,4 +25,6 @@ def in_process(monkeypatch):
     """Commands train in the test's own process, which spares them the workers' imports."""
     from tests.toys import InProcess
 
-    monkeypatch.setattr("study.workers.LocalWorkers", lambda jobs: InProcess())
+    workers = InProcess()
+    monkeypatch.setattr("study.workers.LocalWorkers", lambda jobs: workers)
+    return workers

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from lightning_modules.adversarial.two_stage import TwoStage
-from lightning_modules.method import require_choice
+from lightning_modules.checks import require_choice
 from lightning_modules.networks.backbones import pooled
 
 

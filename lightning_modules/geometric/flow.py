@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from lightning_modules.checks import require_above
 from lightning_modules.geometric.geodesic import Geodesic
 from lightning_modules.geometric.projection import Projection
-from lightning_modules.method import require_above
 
 
 class SGF(Projection):

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 from torch import Tensor
 
+from lightning_modules.checks import require_choice
 from lightning_modules.closed_form import Aligner
 from lightning_modules.linalg import principal_directions
-from lightning_modules.method import Domains, require_choice
+from lightning_modules.method import Domains
 from lightning_modules.subspaces import (
     agreeing_dimensions,
     choose_dimensions,

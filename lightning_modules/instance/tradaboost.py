@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightning_modules.checks import require_above, require_choice
 from lightning_modules.classifiers import Logistic
 from lightning_modules.closed_form import ClosedForm
-from lightning_modules.method import Domains, require_above, require_choice
+from lightning_modules.method import Domains
 
 LEAST_ERROR = 1e-10
 

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import BatchSampler, DataLoader, TensorDataset, WeightedRandomSampler
 
+from lightning_modules.checks import require_above
 from lightning_modules.instance.tradaboost import boost
 from lightning_modules.linalg import radius
-from lightning_modules.method import Domains, Method, require_above
+from lightning_modules.method import Domains, Method
 from lightning_modules.randomness import stream
 from lightning_modules.solution import Solution
 

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lightning_modules.checks import require_above, require_choice
 from lightning_modules.closed_form import Aligner
 from lightning_modules.linalg import oriented, principal_directions, radius, sample, squared_distances
-from lightning_modules.method import Domains, require_above, require_choice
+from lightning_modules.method import Domains
 from lightning_modules.mmd import median_bandwidth
 from lightning_modules.subspaces import choose_dimensions, usual_dimensions
 

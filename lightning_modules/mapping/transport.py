@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import euclidean_distances
 from torch import Tensor
 
+from lightning_modules.checks import require_above, require_choice
 from lightning_modules.closed_form import Aligner
 from lightning_modules.linalg import nearest, shuffled
 from lightning_modules.mapping import plans
-from lightning_modules.method import Domains, require_above, require_choice
+from lightning_modules.method import Domains
 
 MOST_PAIRS = 100_000_000  # of a source and a target row, in a plan that is solved whole
 BLOCK = 2000  # rows of each domain, in a plan past that limit

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightning_modules.checks import require_at_least, require_choice
 from lightning_modules.deep import Deep, Layers, ramp
 from lightning_modules.linalg import squared_distances
-from lightning_modules.method import require_at_least, require_choice
 from lightning_modules.mmd import gaussian_kernel
 
 DIMENSIONS = 10  # of the embedding, or one for each class if that is more

@@ -12,9 +12,9 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 from torch import Tensor
 
+from lightning_modules.checks import require_above, require_choice
 from lightning_modules.closed_form import ClosedForm
 from lightning_modules.linalg import radius, squared_distances
-from lightning_modules.method import require_above, require_choice
 from lightning_modules.source_free.bank import Bank
 from lightning_modules.source_free.vocabulary import Vocabulary
 

@@ -4,6 +4,7 @@ import math
 import warnings
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +22,27 @@ LABEL_NAMES = ("label", "labels", "class", "y", "target", "gnd")
 MAX_BYTES = 16_000_000_000
 
 
-def read_arrays(path: Path, label: str | None, features: int | None, *, as_images: bool) -> Domain | Pictures:
+@dataclass(frozen=True, eq=False)
+class Arrays:
+    """A file's samples, which can be taken as features or, if they are squares of pixels, as images."""
+
+    path: Path
+    samples: np.ndarray
+    labels: list[str] | None
+    names: list[str] | None
+
+    def domain(self) -> Domain:
+        rows = np.ascontiguousarray(self.samples.reshape(len(self.samples), -1), np.float32)
+        return Domain(self.path, rows, self.labels, self.names)
+
+    def pictures(self) -> Pictures | None:
+        images = _images(self.samples)
+        return None if images is None else Pictures.of_array(self.path, images, self.labels, self.names)
+
+
+def read_arrays(path: Path, label: str | None = None, features: int | None = None) -> Arrays:
     """The file's matrix, and its vectors of labels and of ids if it has them.
 
-    Further axes are flattened, unless they hold square images and those are wanted `as_images`.
     `features` is how many the source has. With none, this is the source, and must hold any `label` that is named.
     """
     matlab = path.suffix.lower() == ".mat"
@@ -60,26 +78,24 @@ def read_arrays(path: Path, label: str | None, features: int | None, *, as_image
         row, column = np.argwhere(~(np.abs(rows) < np.float64(1e30)))[0]
         raise InputError(f"{path}, {found}[{row}, {column}]: {rows[row, column]} is not a usable number")
     names = (_labels(arrays[name], name) for name in ids if name != chosen and arrays[name].dtype.kind in "iuSU")
-    if as_images and (images := _images(rows, shape)) is not None:
-        return Pictures.of_array(path, images, labels, next(names, None))
-    return Domain(path, np.ascontiguousarray(rows, np.float32), labels, next(names, None))
+    return Arrays(path, rows.reshape(shape), labels, next(names, None))
 
 
-def _images(rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
-    """The rows as bytes with any colours last, if they are squares of pixels."""
-    match shape[1:]:
+def _images(samples: np.ndarray) -> np.ndarray | None:
+    """The samples as bytes with any colours last, if they are squares of pixels."""
+    match samples.shape[1:]:
         case (height, width) | (height, width, 1) | (1, height, width):
-            images = rows.reshape(-1, height, width)
+            images = samples.reshape(-1, height, width)
         case (height, width, 3):
-            images = rows.reshape(shape)
+            images = samples
         case (3, height, width):
-            images = np.moveaxis(rows.reshape(shape), 1, 3)
+            images = np.moveaxis(samples, 1, 3)
         case _:
             return None
     if height != width or height * width < FEWEST_PIXELS:
         return None
-    if rows.dtype != np.uint8:
-        if not (ends := pixel_range(rows)):
+    if samples.dtype != np.uint8:
+        if not (ends := pixel_range(samples.reshape(len(samples), -1))):
             return None
         images = np.rint((images.astype(np.float32) - ends[0]) * (255 / (ends[1] - ends[0])))
     return np.ascontiguousarray(images, np.uint8)

@@ -1,4 +1,4 @@
-"""The command line of `adapt`, `rank-sources` and `benchmark`: arguments only."""
+"""The command line of `adapt` and `rank-sources`: arguments only."""
 
 from __future__ import annotations
 
@@ -73,17 +73,6 @@ def rank_sources(
 ) -> None:
     """Order candidate sources for a target, the most promising first. Needs no labels."""
     show(commands.rank_sources(sources, target, label=label, text=text, model=model, stage=stage))
-
-
-def benchmark(
-    name: Annotated[str, Argument(metavar="|".join(commands.BENCHMARKS))],
-    out: Out,
-    data: Annotated[
-        Path | None, Option(metavar="PATH", help="The data, laid out as docs/methods.md or deep.md says.")
-    ] = None,
-) -> None:
-    """Run the published protocols, and print our means beside the published ones."""
-    show(commands.benchmark(name, data=data, out=out))
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +13,6 @@ from study.locations import Location, as_path, existing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-BENCHMARKS = ("office-caltech", "text", "digits")
 
 
 def adapt(
@@ -80,19 +77,6 @@ def rank_sources(
 
     reader = Reader(label=label, text=text, model=_network(model), stage=stage)
     return rank(*reader.read(candidates, goal, labelled=False))
-
-
-def benchmark(name: str, *, data: Location | None = None, out: Location) -> DataFrame:
-    """Run a published protocol, and write each task's accuracy to `out`. Returns our means beside the published."""
-    name = options.one_of("benchmark", name, BENCHMARKS)
-    folder, module = existing(data), f"study.benchmarks.{name.replace('-', '_')}"
-    if name == "digits":
-        return import_module(module).run(folder, as_path(out))
-    if not folder:
-        raise InputError(f"--data: the {name} data has no dependable download; docs/methods.md says where to get it")
-    from study.benchmarks.report import run
-
-    return run(import_module(module), folder, as_path(out))
 
 
 def _listed(option: str, words: str | Sequence[str]) -> list[str]:

@@ -114,4 +114,11 @@ def train_runs(runs: Sequence[DeepRun], store: Store, workers: Workers) -> dict[
     """Fill a leased store. Returns why any run has no model."""
     todo = pending(runs, store)
     note(f"{len(runs)} networks: {len(runs) - len(todo)} done, {len(todo)} to train.")
-    return failures_among(runs, store) | execute([(run,) for run in todo], jobs.adapt, store, workers)
+    return failures_among(runs, store) | execute([(run,) for run in todo], _job, store, workers)
+
+
+def _job(group: tuple[DeepRun], store: Store, _decoders: int) -> None:
+    from study.adaptation import training
+
+    with jobs.collected():
+        training.train(group[0], store)

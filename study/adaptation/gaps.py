@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from lightning_modules.mmd import mmd2
-from study.plots.domains import View
+from study.plots.domains import Embedding
 
 
-def view_of(source: Tensor, labels: Tensor, target: Tensor) -> View:
-    return View(source.numpy(), labels.numpy(), target.numpy(), max(float(mmd2(source, target)), 0))
+def embedding_of(source: Tensor, labels: Tensor, target: Tensor) -> Embedding:
+    return Embedding(source.numpy(), labels.numpy(), target.numpy(), max(float(mmd2(source, target)), 0))

@@ -14,17 +14,17 @@ from lightning_modules.deep import Deep
 from lightning_modules.linalg import sample
 from lightning_modules.method import Method, fit
 from lightning_modules.registry import method_names
-from study import models
-from study.adaptation import outputs
+from study import models, outputs
 from study.adaptation.domain import Domain
-from study.adaptation.gaps import view_of
+from study.adaptation.gaps import embedding_of
 from study.adaptation.predict import Adapted
 from study.adaptation.problem import Problem
 from study.adaptation.reader import Reader
 from study.adaptation.scoring import Scorer
 from study.adaptation.selection import DEEP_YARDSTICK, YARDSTICKS
 from study.errors import RunsFailedError
-from study.plots.domains import View, draw_domains
+from study.plots.domains import Embedding, draw_domains
+from study.plots.style import files_of
 from study.tables import write_table
 from study.terminal import progress
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from study.adaptation.networks import Networks
 
 COLUMNS = ["method", "accuracy", "seconds", "mmd_before", "mmd_after", "note"]
-PICTURES = ("domains.png", "domains.pdf")
+PICTURES = files_of("domains")
 SHOWN_ROWS, SHOWN_IMAGES = 1000, 300  # of each domain, in the MMD and the picture
 FAILED = "failed: "
 
@@ -43,7 +43,7 @@ def earlier_results(out: Path, names: Sequence[str] | None) -> list[str]:
     earlier = outputs.earlier_files(
         out, ["method", "seconds", "note"], lambda table: [*table["method"][table["method"].isin(known)], *PICTURES]
     )
-    outputs.require_free(out, [*YARDSTICKS, DEEP_YARDSTICK, *(names or known), *PICTURES], earlier)
+    outputs.require_free(out, [outputs.TABLE, *YARDSTICKS, DEEP_YARDSTICK, *(names or known), *PICTURES], earlier)
     return earlier
 
 
@@ -52,7 +52,7 @@ class Adaptation:
         self.problem, self.target, self.reader, self.out = problem, target, reader, out
         self.scorer = Scorer(target, problem)
         self.rows: dict[str, dict[str, Any]] = {}
-        self.views: dict[str, View] = {}
+        self.views: dict[str, Embedding] = {}
 
     def run(self, methods: Mapping[str, Method], earlier: Sequence[str], *, strict: bool) -> pd.DataFrame:
         """One method's failure does not stop the rest. If `strict`, it is raised once their results are written."""
@@ -98,7 +98,7 @@ class Adaptation:
         if encoder:
             source, labels, target = (sample(part, SHOWN_ROWS) for part in data[:3])
             if not self.views:
-                self.views["before"] = view_of(source, labels, target)
+                self.views["before"] = embedding_of(source, labels, target)
             if moved := method.embedded(source, target):
                 self._measure_gap(name, method, moved[0], labels, moved[1])
         return remarks
@@ -124,7 +124,7 @@ class Adaptation:
 
     def _measure_gap(self, name: str, method: Method, source: Tensor, labels: Tensor, target: Tensor) -> None:
         """A deep method starts from no fixed space, so its yardstick's stands for the one before."""
-        self.views[name] = view_of(source, labels, target)
+        self.views[name] = embedding_of(source, labels, target)
         before = self.views.get(DEEP_YARDSTICK if isinstance(method, Deep) else "before")
         self.rows[name] |= {"mmd_before": before and before.mmd, "mmd_after": self.views[name].mmd}
 

@@ -17,6 +17,7 @@ from study.adaptation.encoding import Encoder, restore_encoder
 from study.adaptation.reader import Reader, read_pictures
 from study.datasets.views import View
 from study.errors import InputError
+from study.labelling import labelled
 
 ROWS_AT_A_TIME = 8192
 
@@ -52,13 +53,7 @@ class Adapted:
         return cls(name, method.eval(), content["classes"], Reader.restore(content["reader"]), encoder)
 
     def predictions(self, domain: Domain) -> pd.DataFrame:
-        """`item, prediction`, then each class's score."""
-        scores = self._scores(domain)
-        if not scores.isfinite().all():
-            raise ValueError("its scores are not finite")
-        table = pd.DataFrame({"item": domain.items, "prediction": [self.classes[i] for i in scores.argmax(1).tolist()]})
-        columns = [f"score_{name}" for name in self.classes]
-        return table.join(pd.DataFrame(scores.double().numpy().round(5), columns=columns))
+        return labelled(domain.items, self._scores(domain).numpy(), self.classes)
 
     @torch.no_grad()
     def _scores(self, domain: Domain) -> Tensor:

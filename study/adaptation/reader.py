@@ -103,9 +103,10 @@ class Reader:
         from study.adaptation.arrays import read_arrays
 
         features = int(self.form.split()[0]) + len(self.counters) if self.form and self.form != "text" else None
-        domain = read_arrays(path, self.label, features, as_images=not self.form or bool(self.weights))
-        if isinstance(domain, Pictures):
-            return self._seen(path, domain)
+        arrays, source_was_images = read_arrays(path, self.label, features), self.weights is not None
+        if (not self.form or source_was_images) and (pictures := arrays.pictures()):
+            return self._seen(path, pictures)
+        domain = arrays.domain()
         if not self.form and not self.layout:
             suspects = (domain.rows[:100] % 1 == 0).all(0) & (domain.rows[0] != domain.rows[-1])
             self.counters = [int(column) for column in suspects.nonzero()[0] if counts_rows(domain.rows[:, column])]
@@ -138,7 +139,7 @@ def read_pictures(path: Path) -> Pictures:
         return open_pictures(path)
     from study.adaptation.arrays import read_arrays
 
-    if not isinstance(found := read_arrays(path, None, None, as_images=True), Pictures):
+    if not (found := read_arrays(path).pictures()):
         raise InputError(f"{path}: holds no square images of pixels, which this model takes")
     return found
 

@@ -8,9 +8,9 @@ import loky
 import numpy as np
 import pandas as pd
 
-from study.adaptation import outputs
+from study import outputs
 from study.adaptation.deep_runs import DeepRun, ImageDomains, train_runs, unlabelled
-from study.adaptation.gaps import view_of
+from study.adaptation.gaps import embedding_of
 from study.datasets.archives import as_folder
 from study.datasets.digits import FILES, download_digits, find_digits
 from study.datasets.pictures import Pictures
@@ -19,6 +19,7 @@ from study.errors import InputError
 from study.image_features import LENET, Backbone
 from study.inference import outputs as scores_of
 from study.plots.domains import draw_domains
+from study.plots.style import files_of
 from study.runner import raise_for
 from study.store import Store
 from study.tables import write_table
@@ -51,13 +52,13 @@ ENTRIES = {
     "tpn-sample-level-only": Entry("tpn", {"alpha": 0}),
     "tpn-neither": Entry("tpn", {"alpha": 0, "beta": 0}),
 }
-PICTURES = [f"{source}-{target}.{kind}" for source, target in PAIRS for kind in ("png", "pdf")]
+PICTURES = files_of(*map("-".join, PAIRS))
 
 
 def run(data: Path | None, out: Path, seeds: Sequence[int] = (0, 1, 2), **settings: Any) -> pd.DataFrame:
     """Write `results.csv` and a picture for each pair. Returns the means and spreads beside the published values."""
     earlier = outputs.earlier_files(out, COLUMNS, lambda _: PICTURES)
-    outputs.require_free(out, PICTURES, earlier)
+    outputs.require_free(out, [outputs.TABLE, *PICTURES], earlier)
     sets, view = _read(data), Backbone.open(LENET).view
 
     def domains(source: str, target: str) -> ImageDomains:
@@ -86,7 +87,9 @@ def run(data: Path | None, out: Path, seeds: Sequence[int] = (0, 1, 2), **settin
         write_table(table, out / outputs.TABLE)
         for pair in pairs:
             shown = {name: done[key] for name in ENTRIES if (key := (name, *pair, seeds[0])) in done}
-            views = {name: view_of(*run.domains.embedded(run.trained(store), SHOWN)) for name, run in shown.items()}
+            views = {
+                name: embedding_of(*run.domains.embedded(run.trained(store), SHOWN)) for name, run in shown.items()
+            }
             if views:
                 draw_domains(views, DIGITS, out / "-".join(pair))
     raise_for(failures, len(runs), out)

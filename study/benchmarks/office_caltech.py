@@ -15,7 +15,6 @@ from lightning_modules.linalg import nearest
 from lightning_modules.method import Domains, Method, fit
 from lightning_modules.registry import method_class
 from study.adaptation.arrays import read_arrays
-from study.adaptation.domain import Domain
 from study.benchmarks.report import Score
 from study.datasets.archives import as_folder
 from study.errors import InputError
@@ -68,8 +67,7 @@ def read_domains(data: Path) -> dict[str, tuple[Tensor, Tensor]]:
     for name, stem in FILES.items():
         if not (path := files.get(f"{stem}_SURF_L10.mat".lower())):
             raise InputError(f"{data}: no {stem}_SURF_L10.mat in it")
-        domain = read_arrays(path, None, None, as_images=False)
-        assert isinstance(domain, Domain)
+        domain = read_arrays(path).domain()
         rows = F.normalize(torch.from_numpy(domain.rows), p=1)
         labels = np.unique(domain.required_labels(), return_inverse=True)[1]
         domains[name] = (rows - rows.mean(0)) / rows.std(0).clamp(min=1e-12), torch.from_numpy(labels)

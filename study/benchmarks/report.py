@@ -5,7 +5,7 @@ from types import ModuleType
 
 import pandas as pd
 
-from study.adaptation import outputs
+from study import outputs
 from study.tables import write_table
 
 COLUMNS = ["protocol", "method", "source", "target", "accuracy"]
@@ -16,7 +16,7 @@ Score = tuple[str, str, str, str, float]  # one trial, in the order of the colum
 def run(benchmark: ModuleType, data: Path, out: Path) -> pd.DataFrame:
     """`benchmark` has `scores(data)`, and `PUBLISHED` means by protocol and method."""
     earlier = outputs.earlier_files(out, COLUMNS, lambda _: [])
-    outputs.require_free(out, [], earlier)
+    outputs.require_free(out, [outputs.TABLE], earlier)
     out.mkdir(parents=True, exist_ok=True)
     trials = pd.DataFrame(benchmark.scores(data), columns=COLUMNS)
     tasks = trials.groupby(COLUMNS[:-1], sort=False, as_index=False).mean().round(5)

@@ -67,9 +67,7 @@ def _extract(archive: Path, folder: Path) -> None:
         with archive.open("rb") as packed, progress(f"Unpacking {archive.name}", archive.stat().st_size) as update:
             members = _zip_members if packed.peek(4).startswith(b"PK\x03\x04") else _tar_members
             for count, (name, size, content) in enumerate(members(archive, packed), start=1):
-                total += size
-                if total > MAX_BYTES or count > MAX_FILES:
-                    raise _refusal(archive, f"holds more than {MAX_BYTES / 1e9:g} GB or {MAX_FILES:,} files")
+                _require_within_limits(archive, total := total + size, count)
                 inner = PureWindowsPath(name)  # knows both separators, and drives
                 if inner.anchor or ".." in inner.parts:
                     raise InputError(f"{archive}: {name!r} points outside the archive")
@@ -89,9 +87,9 @@ def _extract(archive: Path, folder: Path) -> None:
 
 def _zip_members(archive: Path, packed: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(packed) as zipped:
-        for info in zipped.infolist():
-            if info.is_dir():
-                continue
+        files = [info for info in zipped.infolist() if not info.is_dir()]
+        _require_within_limits(archive, sum(info.file_size for info in files), len(files))  # a tar has no such list
+        for info in files:
             try:
                 content = zipped.open(info)
             except RuntimeError as error:
@@ -110,6 +108,11 @@ def _tar_members(archive: Path, packed: IO[bytes]) -> Iterator[Member]:
         # tarfile stops quietly at a missing header. A whole archive has a second block of zeros after the one it read.
         if not tar.fileobj.read(1 << 20).startswith(bytes(tarfile.BLOCKSIZE)):
             raise EOFError
+
+
+def _require_within_limits(archive: Path, size: int, files: int) -> None:
+    if size > MAX_BYTES or files > MAX_FILES:
+        raise _refusal(archive, f"holds more than {MAX_BYTES / 1e9:g} GB or {MAX_FILES:,} files")
 
 
 def _refusal(archive: Path, cause: str) -> InputError:

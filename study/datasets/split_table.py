@@ -8,6 +8,7 @@ from study.datasets.archives import as_folder
 from study.datasets.imagenet import find_root, kinds_by_wnid
 from study.datasets.listing import class_names
 from study.datasets.splits import random_split
+from study.outputs import require_replaceable
 from study.tables import write_table
 
 PAPER_SEEDS = range(4)
@@ -15,6 +16,7 @@ PAPER_SEEDS = range(4)
 
 def splits(data: Path | None, out: Path) -> DataFrame:
     """Write each class's side of the four random splits, and its kind: for the classes of `data`, else all 1000."""
+    require_replaceable(out, ["wnid", "random0"])
     kinds = kinds_by_wnid()
     classes = class_names(find_root(as_folder(data)) / "train") if data else tuple(kinds)
     table = DataFrame({"wnid": classes})

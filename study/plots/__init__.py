@@ -1,10 +1,14 @@
 """A results table in; figures, findings and a report out. Nothing here needs torch or a data set."""
 
+import filecmp
 import shutil
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
+from study import outputs
+from study.answer import choices
 from study.errors import InputError
 from study.files import replacing
 from study.findings import findings, table1, with_gaps
@@ -14,12 +18,12 @@ from study.plots.figure3 import figure3
 from study.plots.gap import gap
 from study.plots.reduced import reduced
 from study.plots.report import STUDY_TITLE, report
-from study.plots.style import dataset_of, save, theme
-from study.plots.sweep import SWEEP_TITLE, sweep_products
+from study.plots.style import dataset_of, files_of, save, theme
+from study.plots.sweep import SWEEP_TITLE, sweep_figures, sweep_report
 from study.results import read_results
-from study.sweeps.answer import choices
 from study.tables import write_table
 
+REPORT, FILTERS = "report.md", "filters.png"
 TITLES = STUDY_TITLE.encode(), SWEEP_TITLE.encode()
 FIGURES = {"figure2": figure2, "figure3": figure3, "gap": gap, "reduced": reduced, "comparison": comparison}
 
@@ -30,28 +34,47 @@ def figures(results: Path, out: Path) -> pd.DataFrame:
     Returns a study's findings, or a sweep's choices.
     """
     rows = read_results(results)
-    if (page := out / "report.md").exists() and not page.read_bytes().startswith(TITLES):
-        raise InputError(f"--out {out}: holds a report.md that this command did not write; choose another")
-    if rows["split"].eq("sweep").all():
-        sweep_products(options := choices(rows, results), out, f"the folder {dataset_of(rows)}")
-        return options
-    nets = with_gaps(rows)
-    found, boost = findings(nets), table1(nets)
-    for name, table in (("findings", found), ("table1", boost)):
-        write_table(table.round(3), out / f"{name}.csv")
-
-    drawn = []
     with theme():
-        for name, draw in FIGURES.items():
-            if figure := draw(nets):
-                save(figure, out / name, dataset_of(nets))
-                drawn.append(name)
-    if (filters := results.with_name("filters.png")).is_file():
-        drawn.append(filters.stem)
-        if not out.samefile(filters.parent):
-            with replacing(out / filters.name) as draft:
-                shutil.copyfile(filters, draft)
+        return (_sweep if rows["split"].eq("sweep").all() else _study)(rows, results, out)
 
-    with replacing(out / "report.md") as draft:
-        draft.write_text(report(nets, found, boost, drawn), encoding="utf-8", newline="\n")
+
+def _sweep(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
+    table = choices(rows, results)
+    drawn = sweep_figures(table)
+    _claim(out, files_of(*drawn), rows, results)
+    _write(out, sweep_report(table, list(drawn)), drawn, f"the folder {dataset_of(rows)}")
+    return table
+
+
+def _study(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
+    nets, filters = with_gaps(rows), results.with_name(FILTERS)
+    found, boost = findings(nets), table1(nets)
+    tables = {"findings.csv": found, "table1.csv": boost}
+    drawn = {name: figure for name, draw in FIGURES.items() if (figure := draw(nets))}
+    to_copy = filters.is_file() and filters.resolve() != (out / FILTERS).resolve()
+    _claim(out, [*tables, *files_of(*drawn), *[FILTERS] * to_copy], rows, results)
+    _write(out, report(nets, found, boost, [*drawn, *[filters.stem] * filters.is_file()]), drawn, dataset_of(nets))
+    for name, table in tables.items():
+        write_table(table.round(3), out / name)
+    if to_copy:
+        with replacing(out / FILTERS) as draft:
+            shutil.copyfile(filters, draft)
     return found
+
+
+def _claim(out: Path, names: list[str], rows: pd.DataFrame, results: Path) -> None:
+    """The files are ours to replace beside a report of ours or, with no report, beside a table that a run wrote."""
+    page, table = out / REPORT, out / outputs.TABLE
+    beside = table.is_file() and filecmp.cmp(table, results, shallow=False)
+    ours = page.read_bytes().startswith(TITLES) if page.is_file() else beside and rows["run_id"].ne("").all()
+    if not ours:
+        outputs.require_free(out, [REPORT, *names])
+    elif table.exists() and not beside:
+        raise InputError(f"--out {out}: holds the figures of another table, {table}; choose another folder")
+
+
+def _write(out: Path, page: str, drawn: dict[str, Figure], dataset: str) -> None:
+    with replacing(out / REPORT) as draft:  # first, so that whatever a killed run leaves is known to be ours
+        draft.write_text(page, encoding="utf-8", newline="\n")
+    for name, figure in drawn.items():
+        save(figure, out / name, dataset)

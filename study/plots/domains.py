@@ -18,14 +18,14 @@ NAMED_CLASSES = 10  # past these, colours cannot be told apart
 LONGEST_NAME = 22
 
 
-class View(NamedTuple):
+class Embedding(NamedTuple):
     source: np.ndarray
     labels: np.ndarray  # the source's
     target: np.ndarray
     mmd: float
 
 
-def draw_domains(views: Mapping[str, View], classes: Sequence[str], stem: Path) -> None:
+def draw_domains(views: Mapping[str, Embedding], classes: Sequence[str], stem: Path) -> None:
     """Write `stem`.png and `stem`.pdf, with a panel for each view."""
     named = len(classes) <= NAMED_CLASSES
     colours = np.array(sns.color_palette("tab10" if named else "husl", len(classes)))
@@ -45,7 +45,7 @@ def draw_domains(views: Mapping[str, View], classes: Sequence[str], stem: Path) 
         save(figure, stem, "")
 
 
-def _panel(axes: Axes, title: str, view: View, colours: np.ndarray) -> None:
+def _panel(axes: Axes, title: str, view: Embedding, colours: np.ndarray) -> None:
     rows = np.concatenate([view.source, view.target])
     rows = np.pad(rows - rows.mean(0), ((0, 0), (0, 1)))  # a single feature still gets two axes
     source, target = np.split(rows @ randomized_svd(rows, 2, random_state=0)[2].T, [len(view.source)])

@@ -18,6 +18,7 @@ WIDTH = 7.0  # inches: the text width of a printed page
 INK, GREY = "#222222", "#666666"
 ACCURACY = "Top-1 accuracy (%)"
 RELATIVE_ACCURACY = "Accuracy less own base (points)"
+NO_TIMESTAMP = {".png": {"Software": None}, ".pdf": {"CreationDate": None}}  # the metadata of each format
 
 MARKS: dict[str, dict[str, Any]] = {
     "base": {"color": "white", "marker": "o"},
@@ -106,6 +107,11 @@ def label_layers(axes: Axes, nets: pd.DataFrame, title: str, ylabel: str, **lege
         axes.legend(**legend)
 
 
+def files_of(*stems: str) -> list[str]:
+    """What `save` writes."""
+    return [stem + suffix for stem in stems for suffix in NO_TIMESTAMP]
+
+
 def save(figure: Figure, stem: Path, dataset: str) -> None:
     """Write `stem`.png and `stem`.pdf under the data set's notice, with no timestamp in either."""
     if sentence := notice(dataset):
@@ -113,6 +119,6 @@ def save(figure: Figure, stem: Path, dataset: str) -> None:
     if engine := figure.get_layout_engine():  # lay out once, not once for each format
         engine.execute(figure)
         figure.set_layout_engine(None)
-    for suffix, metadata in ((".png", {"Software": None}), (".pdf", {"CreationDate": None})):
+    for suffix, metadata in NO_TIMESTAMP.items():
         with replacing(stem.with_suffix(suffix)) as draft:
             figure.savefig(draft, metadata=metadata)

@@ -1,18 +1,19 @@
 """A sweep's figures and report."""
 
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from study.files import replacing
+from study.advice import CONFIDENCE
+from study.answer import largest, recommended, sentence
 from study.plots import markdown
-from study.plots.style import INK, MARKS, base_line, page, points, save, theme
-from study.sweeps.advice import CONFIDENCE
-from study.sweeps.answer import largest, recommended, sentence
+from study.plots.style import INK, MARKS, base_line, page, points
 
 SWEEP_TITLE = "# Which layers to keep, freeze or fine-tune"
+SWEEP_FIGURES = {
+    "sweep": "Accuracy against the stages kept, and against training cost",
+    "sizes": "Accuracy and the best cut against training images per class",
+}
 ACCURACY = "Validation accuracy (%)"
 LABELS = {
     "base": "from scratch",
@@ -25,16 +26,29 @@ LABELS = {
 SIDESTEP = {"AnB": -0.05, "AnB+": 0.05}
 
 
-def sweep_products(table: pd.DataFrame, out: Path, dataset: str) -> None:
-    """Write the figures and `report.md` for a table of choices."""
-    drawn = {"sweep": "Accuracy against the stages kept, and against training cost"}
-    with theme():
-        save(_curves(largest(table)), out / "sweep", dataset)
-        if table["size"].nunique() > 1:
-            save(_sizes(table), out / "sizes", dataset)
-            drawn["sizes"] = "Accuracy and the best cut against training images per class"
-    with replacing(out / "report.md") as draft:
-        draft.write_text(_report(table, drawn), encoding="utf-8", newline="\n")
+def sweep_figures(table: pd.DataFrame) -> dict[str, Figure]:
+    """Those of a table of choices."""
+    return {"sweep": _curves(largest(table))} | ({"sizes": _sizes(table)} if table["size"].nunique() > 1 else {})
+
+
+def sweep_report(table: pd.DataFrame, drawn: list[str]) -> str:
+    blocks = [SWEEP_TITLE, f"**{markdown.plain(sentence(largest(table)))}**"]
+    blocks += [f"![{SWEEP_FIGURES[name]}]({name}.png)" for name in drawn]
+    header = ["Choice", "Validation (%)", f"{CONFIDENCE:.0%} interval", "Points behind the best, at most", "Cost"]
+    for size, rows in table.groupby("size"):
+        cells = (
+            [
+                row.choice + " (recommended)" * (row.recommended == "yes"),
+                markdown.number(100 * row.top1, 1),
+                f"{100 * row.low:.1f} to {100 * row.high:.1f}",
+                markdown.number(row.behind_high, 1),
+                f"{row.cost:.0%}",
+            ]
+            for row in rows.itertuples()
+        )
+        blocks += [f"## {size:,} training images a class", markdown.plain(sentence(rows))] if size else ["## Choices"]
+        blocks.append(markdown.table(header, cells))
+    return "\n\n".join(blocks) + "\n"
 
 
 def _curves(table: pd.DataFrame) -> Figure:
@@ -99,23 +113,3 @@ def _ring(axes: Axes, x: float | pd.Series, y: float | pd.Series) -> None:
 def _stage_ticks(table: pd.DataFrame) -> dict[str, list]:
     names = table.groupby("n")["stage"].first().replace("", "none")
     return {"ticks": names.index.tolist(), "labels": names.tolist()}
-
-
-def _report(table: pd.DataFrame, drawn: dict[str, str]) -> str:
-    blocks = [SWEEP_TITLE, f"**{markdown.plain(sentence(largest(table)))}**"]
-    blocks += [f"![{caption}]({name}.png)" for name, caption in drawn.items()]
-    header = ["Choice", "Validation (%)", f"{CONFIDENCE:.0%} interval", "Points behind the best, at most", "Cost"]
-    for size, rows in table.groupby("size"):
-        cells = (
-            [
-                row.choice + " (recommended)" * (row.recommended == "yes"),
-                markdown.number(100 * row.top1, 1),
-                f"{100 * row.low:.1f} to {100 * row.high:.1f}",
-                markdown.number(row.behind_high, 1),
-                f"{row.cost:.0%}",
-            ]
-            for row in rows.itertuples()
-        )
-        blocks += [f"## {size:,} training images a class", markdown.plain(sentence(rows))] if size else ["## Choices"]
-        blocks.append(markdown.table(header, cells))
-    return "\n\n".join(blocks) + "\n"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lightning_modules.networks.layers import running_norms
 from lightning_modules.solver import RelativeSolver, Solver
-from study import jobs, ledger
+from study import jobs, ledger, outputs
 from study.datasets.folders import list_folder
 from study.datasets.tasks import Selection, Task
 from study.errors import InputError
@@ -133,12 +133,12 @@ class Sweep:
             table.loc[index, ["test_top1", "test_images"]] = round((guesses == truth).mean(), 5), len(truth)
 
         earlier = ledger.earlier_rows(out, "sweep")
-        if (out / ledger.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
-            ledger.set_aside(out, "sweep")
-        write_results(table.astype({"test_images": "Int64"}), out / ledger.TABLE)
+        if (out / outputs.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
+            outputs.set_aside(out, ledger.PRODUCTS["sweep"])
+        write_results(table.astype({"test_images": "Int64"}), out / outputs.TABLE)
         model.save(out / "model")
         write_table(self._split(), out / "split.csv")
-        figures(out / ledger.TABLE, out)
+        figures(out / outputs.TABLE, out)
 
     def _split(self) -> pd.DataFrame:
         table = pd.DataFrame({"item": self.folder.items, "part": "left out"})

@@ -5,10 +5,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from study import ledger
+from study import advice, ledger
 from study.runs import Run
 from study.store import Store
-from study.sweeps import advice
 from study.sweeps.subject import Subject
 
 

@@ -1,5 +1,4 @@
 import re
-from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +8,11 @@ from torch import nn
 
 import study
 from lightning_modules.networks.zoo import untrained
-from study import training, workers
+from study import training
 from study.datasets.pictures import open_pictures
 from study.image_features import Backbone
 from study.tables import read_table
 from tests.commands import run
-from tests.toys import InProcess
 from tests.trees import class_folders
 
 CLASSES = ["1", "10", "2", "=café $x$"]
@@ -23,13 +21,6 @@ CLASSES = ["1", "10", "2", "=café $x$"]
 def own_model():
     blocks = [nn.Sequential(nn.Conv2d(i, 8, 3), nn.BatchNorm2d(8), nn.ReLU()) for i in (3, 8)]
     return nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 9))
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    monkeypatch.setattr(workers, "open_workers", lambda jobs, local=InProcess(): nullcontext(local))  # noqa: B008
-    with workers.open_workers(1) as local:
-        return local
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from study.advice import CONFIDENCE, fewest_images, interval
 from study.errors import InputError
-from study.sweeps.advice import CONFIDENCE, fewest_images, interval
 from study.tables import numbers
 
 NUMBERS = [

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from study.sweeps.advice import compare, interval
+from study.advice import compare, interval
 
 
 def missing(images, *counts):
