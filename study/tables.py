@@ -26,6 +26,7 @@ FORMULA = re.compile(r"'*[=+\-@]\s*\S")  # what a spreadsheet would run, behind 
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
+BLANK_GROUPERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # French and Swiss
 
 
 def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
@@ -69,13 +70,15 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
 
 def numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Columns of `read_table` as floats, NaN where empty. Pass them together: they share one decimal mark."""
-    plain = cells
-    if "," in "".join(cells.to_numpy().ravel()) and (commas := _matching(cells, DECIMAL_COMMA)).any(axis=None):
+    plain, text = cells, "".join(cells.to_numpy().ravel())
+    for mark in BLANK_GROUPERS + ",." * ("," in text):
+        plain = _ungrouped(plain, mark) if mark in text else plain
+    if "," in text and (commas := _matching(plain, DECIMAL_COMMA)).any(axis=None):
         if commas.equals(_matching(cells, THOUSANDS_COMMA)):
             reject(cells, commas, path, "could have a decimal or a thousands comma; save numbers without grouping")
-        points = _matching(cells, r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
+        points = _matching(plain, r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
         reject(cells, points, path, "has a point where other numbers have a comma; use one decimal mark, no grouping")
-        plain = cells.replace(",", ".", regex=True)
+        plain = plain.replace(",", ".", regex=True)
     values = plain.apply(pd.to_numeric, errors="coerce").astype(float)
     reject(cells, cells.ne("") & ~np.isfinite(values), path, "is not a number")
     return values
@@ -95,7 +98,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         safe[name] = safe[name].astype(object).map(_disarmed)
     text = safe.to_csv(index=False, lineterminator="\n")
     with replacing(path) as draft:  # Excel takes a file for UTF-8 only if it has a byte-order mark
-        draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+        draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace"))
 
 
 def read_text(path: Path) -> str:
@@ -150,6 +153,16 @@ def column_key(name: str) -> str:
 
 def _trimmed(row: list[str]) -> list[str]:
     return row[: max(position for position, cell in enumerate(row, start=1) if cell)]
+
+
+def _ungrouped(cells: pd.DataFrame, mark: str) -> pd.DataFrame:
+    """Without `mark`, if it only ever stands between thousands and cannot be the decimal mark."""
+    sign = re.escape(mark)
+    grouped = _matching(cells, rf"[+-]?[1-9]\d{{0,2}}(?:{sign}\d{{3}})+(?:[{',.'.replace(mark, '')}]\d+)?")
+    doubtful = mark in ",." and grouped.equals(_matching(cells, rf"[+-]?\d+{sign}\d+"))
+    if doubtful or not grouped.equals(_matching(cells, rf".*{sign}.*")):
+        return cells
+    return cells.replace(sign, "", regex=True)
 
 
 def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -11,17 +12,18 @@ import pandas as pd
 
 from study.adaptation.domain import FEWEST_COUNTED_ROWS, Domain, as_texts, counts_rows, respelled
 from study.errors import InputError
-from study.tables import numbers, reject
+from study.tables import BLANK_GROUPERS, numbers, reject
 from study.terminal import note
 
 LABEL_NAMES = ("label", "labels", "class")
 POSSIBLE_LABEL_NAMES = ("target", "category", "y")
 ID_NAME = r"(.*[_.-])?(id|uuid)|#|index|idx|row(_?(num|number|no))?|item|file(_?name)?|path|unnamed:_\d+"
-NUMBER = r"[+-]?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?"
+NUMBER = rf"[+-]?(?:\d{{1,3}}(?:[{BLANK_GROUPERS}]\d{{3}})+(?:[.,]\d+)?|[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?)"
 NO_LABEL = ("", "nan", "#n/a", "?")
 MISSING = (*NO_LABEL, "na", "n/a", "null")  # among words, these may be classes
 REMEDY = "fill it in, or remove the row"
 MOST_CATEGORIES = 100
+LONGEST_CODE = 2
 SAMPLED_ROWS = 1000
 
 
@@ -61,7 +63,7 @@ class Layout:
             note(f"{path}: used as features, though like ids they never repeat: {', '.join(having('serial'))}")
         if not (text or numeric or categorical):
             raise InputError(f"{path}: no column holds features")
-        categories = {name: sorted(set(rest[name])) for name in categorical}
+        categories = {name: sorted(set(_one_spelling(rest[name], path))) for name in categorical}
         return cls(label=label, text=text, numeric=numeric, categories=categories, ids=having("id"), unused=unused)
 
     def read(self, table: pd.DataFrame, path: Path, *, labelled: bool) -> Domain:
@@ -75,7 +77,7 @@ class Layout:
             note(f"{path}: not used, as the source has no such column: {', '.join(extra)}")
         worded = table[[self.text] if self.text else list(self.categories)]
         reject(worded, worded.eq(""), path, f"is not allowed here; {REMEDY}")
-        labels = _labels(table[label]) if label else None
+        labels = _one_spelling(_labels(table[label]), path) if label else None
         if labels is not None and labelled:
             reject(table[[label]], labels.eq(""), path, f"is not a label; {REMEDY}")
 
@@ -130,6 +132,17 @@ def _copies(labels: pd.Series, others: pd.DataFrame) -> list[str]:
 
 def _labels(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.str.lower().isin(MISSING if _is_numeric(cells) else NO_LABEL), "")
+
+
+def _one_spelling(cells: pd.Series, path: Path) -> pd.Series:
+    """Words that differ only in letter case, as the commonest of them. Short codes, such as `Aa`, keep theirs."""
+    commonest: dict[str, str] = {}
+    words = [word for word in cells.value_counts().index if len(word) > LONGEST_CODE or word.lower() == "no"]
+    changes = {word: usual for word in words if (usual := commonest.setdefault(word.casefold(), word)) != word}
+    if changes:
+        pairs = ", ".join(f"{word} as {usual}" for word, usual in islice(changes.items(), 5))
+        note(f"{path}, column {cells.name}: letter case is ignored, so it reads {pairs}")
+    return cells.replace(changes)
 
 
 def _has_classes(cells: pd.Series) -> bool:

@@ -1,5 +1,12 @@
+import os
+import re
+
 import pytest
 
+import study
+from lightning_modules.networks.zoo import untrained
+from study import models
+from study.tables import read_table
 from tests import trees
 from tests.commands import run
 
@@ -37,3 +44,14 @@ def test_a_corrupt_image_is_named_before_training(tmp_path):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert image.name in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_names_that_the_terminal_or_utf8_cannot_hold_are_escaped(tmp_path):
+    model = {"kind": "images", "model": "timm/test_resnet", "classes": ["猫", "犬"], "preprocessing": {"size": 32}}
+    models.save(tmp_path / "model", model | {"weights": untrained(model["model"], 2).state_dict()})
+    photos = trees.class_folders(tmp_path / "photos", ["a"], count=1)
+    (photos / "a/0.png").rename(photos / os.fsdecode(b"caf\xe9.png"))
+    done = run("predict", tmp_path / "model", photos, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert re.search(r"caf\\udce9\.png +\\u7(32b|2ac)", done.stdout), done.stderr
+    study.predict(tmp_path / "model", photos, out=tmp_path / "labels.csv")
+    assert read_table(tmp_path / "labels.csv")["item"].tolist() == [r"caf\udce9.png"]

@@ -54,6 +54,8 @@ def test_every_saved_form_gives_the_same_table(tmp_path, form, required):
         (b"x,y\n1,inf\n", "'inf' is not a number"),
         (b"x;y\n1,234;5\n", "row 2, column x: '1,234' could have a decimal or a thousands comma"),
         (b"x;y\n0,5;1.234\n", "row 2, column y: '1.234' has a point"),
+        (b"x;y\n1,234.5;0,5\n", "row 2, column x: '1,234.5' has a point"),
+        (b"x;y\n12 34;5\n", "'12 34' is not a number"),
     ],
 )
 def test_broken_or_ambiguous_files_get_one_line(tmp_path, content, message):
@@ -63,6 +65,12 @@ def test_broken_or_ambiguous_files_get_one_line(tmp_path, content, message):
         numbers(read_table(path, ["x"]), path)
     assert str(caught.value).startswith(str(path))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("cell", ["1,234.5", "1.234,5", "1 234,5", "1\u00a0234,5", "1\u202f234.5", "1'234.5"])
+def test_thousands_are_read_where_one_number_shows_the_mark(tmp_path, cell):
+    (path := tmp_path / "table.csv").write_text(f"x;y\n{cell};7\n-2{cell[1]}000;0{cell[-2]}25\n", encoding="utf-8")
+    assert numbers(read_table(path), path).to_numpy().tolist() == [[1234.5, 7], [-2000, 0.25]]
 
 
 def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):

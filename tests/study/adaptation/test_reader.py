@@ -226,3 +226,18 @@ def test_pixels_of_different_ranges_are_put_on_one():
     for other in (pixels / 255, pixels / 127.5 - 1):
         np.testing.assert_allclose(in_range_of(other, pixels), pixels, atol=1e-3)
     assert in_range_of(counts := pixels // 20, pixels) is counts
+
+
+def test_words_typed_in_several_cases_are_one_value_but_short_codes_are_not(read):
+    clean = TABLE.assign(site=["north", "south", "south"] * 20, gene=["AA", "Aa", "aa", "Aa"] * 15)
+    typed = clean.copy()
+    typed.loc[:3, ["site", "label"]] = typed.loc[:3, ["site", "label"]].map(str.upper)
+    (expected, _), (found, _) = read(clean, clean), read(typed, clean)
+    assert (found.rows.shape[1], found.labels) == (3 + 2 + 3, expected.labels)
+    np.testing.assert_array_equal(found.rows, expected.rows)
+
+
+def test_a_column_with_spaces_between_its_thousands_is_a_feature(read):
+    masses = np.random.default_rng(0).uniform(1000, 2e6, len(TABLE)).round(1)
+    spaced = TABLE.assign(mass=[f"{mass:,}".replace(",", "\u00a0") for mass in masses])
+    np.testing.assert_allclose(read(spaced, spaced)[0].rows[:, -1], masses, rtol=1e-6)
