@@ -26,7 +26,8 @@ def compare(hits: np.ndarray, costs: Sequence[float], kept: Sequence[int], margi
     """A row per choice: one-sided bounds on how many points it is `behind` the best, and whether it is `recommended`.
 
     `hits` is (choices, images), averaged over seeds. Ties go to the choice that has `kept` more of the donor's stages.
-    The pick is the cheapest that is shown to be within `margin` points of the best; with too few images, the best.
+    The pick is the cheapest that is shown to be within `margin` points of the best. With too few images to show
+    that, it is the one that keeps most stages, of those that are not shown to be behind.
     """
     choices, images = hits.shape
     accuracy = hits.mean(axis=1).round(12)
@@ -34,6 +35,8 @@ def compare(hits: np.ndarray, costs: Sequence[float], kept: Sequence[int], margi
     patterns, counts = np.unique(hits[best] - hits, axis=1, return_counts=True)  # images that are alike resample alike
     resampled = np.random.default_rng(0).multinomial(images, counts / images, RESAMPLES)
     low, high = np.quantile(100 * resampled @ patterns.T / images, [1 - CONFIDENCE, CONFIDENCE], axis=0)
-    good_enough = np.flatnonzero(high <= margin) if images >= fewest_images(margin) else [best]
-    pick = min(good_enough, key=lambda choice: (costs[choice], -accuracy[choice], -kept[choice]))
+    if images >= fewest_images(margin):
+        pick = min(np.flatnonzero(high <= margin), key=lambda choice: (costs[choice], -accuracy[choice], -kept[choice]))
+    else:
+        pick = min(np.flatnonzero(low <= 0), key=lambda choice: (-kept[choice], -accuracy[choice], costs[choice]))
     return pd.DataFrame({"behind_low": low, "behind_high": high, "recommended": np.arange(choices) == pick})

@@ -43,7 +43,8 @@ def sentence(table: pd.DataFrame) -> str:
     pick, margin, images = recommended(table), table["margin"].max(), int(table["val_images"].max())
     best = pick if pick["top1"] == table["top1"].max() else table.loc[table["top1"].idxmax()]
     cheaper = table[table["cost"] < pick["cost"]]
-    standing = "the best score" if best is pick else f"within {margin:g} points of the best ({best['choice']})"
+    near = f"within {margin:g} points of" if images >= fewest_images(margin) else "not shown to be behind"
+    standing = "the best score" if best is pick else f"{near} the best ({best['choice']})"
     price = f"{pick['cost']:.0%} of the cost of training every layer" if pick["cost"] < 0.995 else "full cost"
     parts = [f"{pick['choice'][0].upper()}{pick['choice'][1:]}: {standing}, at {price}."]
     if images < fewest_images(margin):

@@ -81,7 +81,7 @@ def sweep(
     layers: Annotated[str | None, Option(metavar="1,layer3", help="Where to cut, by number or name.")] = None,
     seeds: Annotated[str, Option(metavar="0,1", help="Repeat every run with each of these.")] = "0",
     images_per_class: Annotated[str | None, Option(metavar="5,20,100", help="Repeat at each training size.")] = None,
-    epochs: Annotated[float | None, Option(help="The length of every run, in passes over the target.")] = None,
+    epochs: Annotated[float | None, Option(help="The length of every run, in passes over its images.")] = None,
     size: Annotated[int | None, Option(help="Pixels a side. Default: the weights' own; 64 with --source.")] = None,
     mirror: Annotated[bool, Option("--mirror", help="Also train on mirror images.")] = False,
     margin: Annotated[float, Option(help="The points of accuracy that a cheaper choice may cost.")] = 2.0,

@@ -48,7 +48,10 @@ class ImageModel:
         if "/" not in name and own is None:
             raise InputError(f"{path}: holds weights for your own {name}; call study.predict with module={name}(...)")
         module = untrained(name if own is None else OwnModel(own), len(classes))
-        module.load_state_dict(content["weights"])
+        try:
+            module.load_state_dict(content["weights"])
+        except RuntimeError:
+            raise InputError(f"{path}: its weights, for {name}, do not fit this {type(module).__name__}") from None
         return cls(name=name, module=module, classes=classes, view=View(**content["preprocessing"]))
 
     def predict(self, root: Path, items: Sequence[str], jobs: int) -> pd.DataFrame:

@@ -25,5 +25,6 @@ def predictions(path: Path, source: Path, module: nn.Module | None) -> pd.DataFr
     table = model.predict(root, items, loky.cpu_count())
     folders = pd.Series([(root / item).parent.name for item in items])
     if folders.isin(model.classes).all():
-        note(f"{table['prediction'].eq(folders).mean():.1%} of {len(items):,} predictions match their folder's name.")
+        share = table["prediction"].eq(folders).mean()
+        note(f"{share:.1%} of {len(items):,} predictions match their folder's name, counting any training images.")
     return table

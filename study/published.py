@@ -25,6 +25,11 @@ Weights = dict[str, Tensor]
 
 CONTAINERS = ("state_dict", "model_state_dict", "model", "weights")  # where training scripts put the weights
 AUXILIARY = re.compile(r"aux(logits|\d)\.", re.IGNORECASE)  # Inception's extra heads, which are not built here
+RENAMED = {  # the keys of torchvision's DenseNet and ViT files are older than its models
+    r"(denselayer\d+\.(?:norm|conv))\.(\d)": r"\1\2",
+    r"(encoder_layer_\d+\.mlp)\.linear_1": r"\1.0",
+    r"(encoder_layer_\d+\.mlp)\.linear_2": r"\1.3",
+}
 
 
 def full_name(name: str) -> str:
@@ -58,16 +63,17 @@ def view_of(model: str | nn.Module) -> View:
         return View()
     size = config["input_size"][-1]
     resize = max(int(size / config["crop_pct"]), size)
-    return View(size=size, resize=resize, interpolation=config["interpolation"], mean=config["mean"], std=config["std"])
+    shared = {key: config[key] for key in ("interpolation", "mean", "std")}
+    return View(size=size, resize=resize, squash=config.get("crop_mode") == "squash", **shared)
 
 
 def pretrained(name: str, remedy: str = "give a copy with --weights FILE") -> nn.Module:
-    """The model with its published weights, from the library's own cache or else downloaded."""
+    """The model with its published weights before the head, from the library's own cache or else downloaded."""
     library, _, short = name.partition("/")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         if library == "timm":
-            return timm.create_model(short, pretrained=True)
+            return timm.create_model(short, pretrained=True, num_classes=2)  # some weights come with no head
         weights = _torchvision_weights(name).get_state_dict(progress=True, check_hash=True, weights_only=True)
     except Exception as error:  # the libraries' downloaders raise many kinds
         cause = str(error).strip().partition("\n")[0][:160]
@@ -105,8 +111,8 @@ def load_into(model: nn.Module, weights: Weights, origin: Path | str, head: str 
         counter = key.endswith("num_batches_tracked")  # older files have none
         return not (counter or AUXILIARY.match(key) or (head and key.startswith(f"{head}.")))
 
-    # torchvision renames the keys of its DenseNet files in the same way
-    weights = {re.sub(r"(denselayer\d+\.(?:norm|conv))\.(\d)", r"\1\2", key): value for key, value in weights.items()}
+    for former, present in RENAMED.items():
+        weights = {re.sub(former, present, key): value for key, value in weights.items()}
     wanted = {key: tensor for key, tensor in model.state_dict().items() if in_body(key)}
     first = next(iter(wanted))
     prefix = min((key.removesuffix(first) for key in weights if f".{key}".endswith(f".{first}")), key=len, default="")

@@ -98,7 +98,9 @@ class _Trace(fx.Tracer):
     """The model's graph, in which every submodule that has not been opened is one node."""
 
     def __init__(self, model: nn.Module) -> None:
-        super().__init__()
+        from timm.models import get_notrace_functions
+
+        super().__init__(autowrap_functions=tuple(get_notrace_functions()))  # those that timm knows to be untraceable
         self.wrapped = nn.Sequential(OrderedDict({ROOT: model}))  # so that optional arguments keep their defaults
         self.opened = {ROOT}
         self._retrace()

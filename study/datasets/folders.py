@@ -114,6 +114,12 @@ def _places(root: Path) -> dict[str, Path]:
     inner = {folder: part_named(folder.name) for folder in _with_images(root)}
     if not any(part == "train" and _with_images(folder) for folder, part in inner.items()):
         return {"train": root}
+    others = [folder for folder, part in inner.items() if not part]
+    if len(others) == len(inner) - 1 and (len(others) > 1 or any(map(_with_images, others))):
+        raise InputError(
+            f"{root}: train could hold the training images, or be a class like {others[0].name}; "
+            "give that folder itself, or rename it"
+        )
     places: dict[str, Path] = {}
     for folder, part in inner.items():
         if part in places:

@@ -21,6 +21,7 @@ class View:
 
     size: int = 224
     resize: int = 256
+    squash: bool = False  # scale both sides to `resize`, and so keep the whole picture
     interpolation: str = "bilinear"
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)  # ImageNet's
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
@@ -36,15 +37,16 @@ class View:
         return min(max(PIXELS_A_BATCH // self.size**2, 1), 256)
 
     def fit(self, image: Image.Image, side: int) -> Image.Image:
-        """The picture's central square. At a `side` of `resize`, that leaves a margin for random crops."""
+        """The picture as a square. At a `side` of `resize`, that leaves a margin for random crops."""
         shorter = min(image.size)
         left, top = (image.width - shorter) / 2, (image.height - shorter) / 2
-        box = left, top, left + shorter, top + shorter
+        box = None if self.squash else (left, top, left + shorter, top + shorter)
         square = image.resize((side, side), Image.Resampling[self.interpolation.upper()], box)
         return square.convert("L" if self.shape[0] == 1 else "RGB")
 
     def cached(self, source: Source, jobs: int) -> Images:
-        name = f"{source.fit_name}-centre-{self.interpolation}{'-grey' * (self.shape[0] == 1)}"
+        shape = "squashed" if self.squash else "centre"
+        name = f"{source.fit_name}-{shape}-{self.interpolation}{'-grey' * (self.shape[0] == 1)}"
         return cached([replace(source, channels=self.shape[0], fit=self.fit, fit_name=name)], self.resize, jobs=jobs)[0]
 
     def load_all(self, load: Callable[[Any], Image.Image], items: Iterable[Any]) -> tuple[list[np.ndarray], list[str]]:

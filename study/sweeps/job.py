@@ -88,12 +88,12 @@ class Sweep:
         return failures_among(self.runs, store) | execute(grouped(todo, workers.count), jobs.train, store, workers)
 
     def _plan(self) -> Iterator[Run]:
-        recipe, settings = self._recipe(), self.settings
+        recipe, settings = self._recipe(self.target), self.settings
         full = int(np.bincount(self.target.train.labels).max())
         for seed in settings.seeds:
             donor: Run | GivenDonor
             if self.source:
-                yield (donor := base(self.source, seed, recipe))
+                yield (donor := base(self.source, seed, self._recipe(self.source)))
             else:
                 assert self.given
                 donor = self.given[0]
@@ -106,20 +106,19 @@ class Sweep:
                     for treatment, giver in (("BnB", own), ("BnB+", own), ("random-weights", None)):
                         yield from cut(own, treatment, giver, settings.layers)
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self, task: Task) -> Recipe:
         solver, epochs = TRAINED_DONOR if self.source else GIVEN_DONOR
         if isinstance(solver, RelativeSolver) and not running_norms(self.subject.network(2)):
             solver = replace(solver, share=SHARE_WITHOUT_BATCH_NORM)
-        images = max(len(task.train) for task in (self.target, self.source) if task)
         chosen = self.settings.epochs
-        steps = chosen * len(self.target.train) if chosen else max(solver.steps * BATCH_SIZE, epochs * images)
+        images = chosen * len(task.train) if chosen else max(solver.steps * BATCH_SIZE, epochs * len(task.train))
         return Recipe(
             network=self.subject.network,
             preprocessing=self.subject.view.preprocessing(self.settings.mirror),
             solver=solver,
             batch_size=BATCH_SIZE,
             precision=self.settings.precision,
-        ).lasting(steps / BATCH_SIZE)
+        ).lasting(images / BATCH_SIZE)
 
     def _publish(self, runs: list[Run], store: Store, out: Path) -> None:
         table = tabulate(runs, store, self.subject, self.folder.root.name, self.settings.margin)

@@ -32,3 +32,8 @@ def test_the_bounds_are_those_of_scipys_paired_bootstrap():
 
 def test_a_perfect_score_has_wilsons_interval():
     assert interval(1.0, 20) == pytest.approx((20 / (20 + 1.96**2), 1), abs=1e-4)
+
+
+@pytest.mark.parametrize(("wrong", "pick"), [(1, 1), (6, 0)])
+def test_on_a_few_images_it_takes_more_than_luck_to_drop_the_donors_stages(wrong, pick):
+    assert compare(missing(8, 0, wrong), costs=[1, 0.3], kept=[0, 5], margin=2)["recommended"].argmax() == pick

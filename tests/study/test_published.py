@@ -4,7 +4,7 @@ import timm
 import torch
 from PIL import Image
 from safetensors.torch import save_file
-from torchvision.models import ResNet50_Weights
+from torchvision.models import ResNet50_Weights, VisionTransformer
 
 from lightning_modules.networks.zoo import untrained
 from study import published
@@ -40,14 +40,19 @@ def test_an_unknown_name_gets_near_ones(name, hint):
 
 
 @pytest.mark.parametrize(
-    "name", ["timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k", "torchvision/resnet50.imagenet1k_v2"]
+    ("name", "mean", "interpolation"),
+    [
+        ("timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k", (0.5, 0.5, 0.5), "bicubic"),
+        ("timm/convnext_tiny.in12k_ft_in1k_384", (0.485, 0.456, 0.406), "bicubic"),  # squashed, not cropped
+        ("torchvision/resnet50.imagenet1k_v2", (0.485, 0.456, 0.406), "bilinear"),
+    ],
 )
-def test_each_model_sees_what_its_own_library_would_show_it_also_after_a_reload(tmp_path, name):
+def test_each_model_sees_what_its_own_library_would_show_it_also_after_a_reload(tmp_path, name, mean, interpolation):
     if name.startswith("timm"):
         config = timm.data.resolve_data_config(timm.get_pretrained_cfg(name[5:]).to_dict())
-        reference, mean, interpolation = timm.data.create_transform(**config), (0.5, 0.5, 0.5), "bicubic"
+        reference = timm.data.create_transform(**config)
     else:
-        reference, mean, interpolation = ResNet50_Weights.DEFAULT.transforms(), (0.485, 0.456, 0.406), "bilinear"
+        reference = ResNet50_Weights.DEFAULT.transforms()
     ImageModel(name=name, module=untrained(name, 2), classes=("a", "b"), view=published.view_of(name)).save(
         tmp_path / "m"
     )
@@ -144,3 +149,22 @@ def test_a_view_takes_the_centre_and_keeps_shapes(tmp_path):
     wide[:, 15:45] = 255
     Image.fromarray(wide).save(tmp_path / "wide.png")
     assert np.min(View(size=8, resize=10).load_all(decode, [tmp_path / "wide.png"])[0]) == 255
+
+
+def test_published_weights_with_no_head_fill_every_stage_before_it(monkeypatch):
+    name = "timm/convnextv2_atto.fcmae"
+    given = timm.create_model(name[5:]).state_dict()
+    monkeypatch.setattr(timm.models._builder, "load_state_dict_from_hf", lambda *args, **options: dict(given))
+    subject = Subject.of(name, None)
+    (body := subject.network(2)[:-1]).load_state_dict(subject.donor(None)[1])
+    assert all(torch.equal(*pair) for pair in zip(body.state_dict().values(), given.values(), strict=True))
+
+
+def test_torchvisions_vit_files_load_under_their_former_keys():
+    given, model = (VisionTransformer(8, 4, 1, 1, 4, 8) for _ in range(2))
+    former = {
+        key.replace("mlp.0", "mlp.linear_1").replace("mlp.3", "mlp.linear_2"): tensor
+        for key, tensor in given.state_dict().items()
+    }
+    published.load_into(model, former, "vit.pth")
+    assert same(model, given)

@@ -106,3 +106,10 @@ def test_no_photo_is_dropped_in_silence(tmp_path):
     (tmp_path / "a/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(InputError, match=r"phone\.HEIC: HEIC is not supported"):
         divided(tmp_path)
+
+
+@pytest.mark.parametrize("others", [["bus/day"], ["bus", "car"]])
+def test_a_class_called_train_that_has_folders_is_not_taken_for_the_training_part(tmp_path, others):
+    class_folders(tmp_path, [*others, "train/day", "train/night"], count=3)
+    with pytest.raises(InputError, match="or be a class like bus"):
+        list_folder(tmp_path)

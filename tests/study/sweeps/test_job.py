@@ -11,6 +11,7 @@ from lightning_modules.networks.zoo import untrained
 from study import training
 from study.datasets.pictures import open_pictures
 from study.image_features import Backbone
+from study.sweeps.job import GIVEN_DONOR
 from study.tables import read_table
 from tests.commands import run
 from tests.trees import class_folders
@@ -78,6 +79,8 @@ def test_an_own_module_at_several_sizes(tmp_path, photos, in_process):
 
     with pytest.raises(study.InputError, match="module=Sequential"):
         study.predict(tmp_path / "out", photos)
+    with pytest.raises(study.InputError, match="do not fit this Sequential"):
+        study.predict(tmp_path / "out", photos, module=own_model()[1:])
     with pytest.raises(study.InputError, match="would be lost"):
         study.predict(tmp_path / "out", photos, out=tmp_path / "out/model")
     assert len(study.predict(tmp_path / "out", photos / "2", module=own_model())) == 10
@@ -96,6 +99,7 @@ def test_a_source_gets_the_whole_grid_and_never_sees_what_the_target_is_scored_o
     donor, recipient = next((run.donor, run) for run in in_process.trained if run.treatment == "AnB")
     seen, scored = (set(part.images.digests[part.indices]) for part in (donor.target.train, recipient.target.val))
     assert len(seen) < 80
+    assert [run.steps for run in (donor, recipient)] == [round(2 * images / 16) for images in (len(seen), 24)]
     assert not seen & scored
 
 
@@ -131,3 +135,12 @@ def test_a_choice_that_fails_on_one_seed_is_left_out_and_the_answer_says_so(tmp_
     with pytest.raises(study.RunsFailedError, match="diverged"):
         study.sweep(photos, source=class_folders(tmp_path / "other", first=50), out=tmp_path / "alone", **options)
     assert not (tmp_path / "alone/report.md").exists()
+
+
+def test_a_transformer_is_swept_and_fine_tuned_more_gently(tmp_path, photos, in_process):
+    torch.save(untrained("timm/test_vit", 5).state_dict(), tmp_path / "vit.pth")
+    options = {"model": "test_vit", "weights": tmp_path / "vit.pth", "layers": [2], "epochs": 1}
+    rows = study.sweep(photos, out=tmp_path / "out", **options)
+    assert rows["treatment"].tolist() == ["base", "AnB", "AnB+"]
+    assert all(run.recipe.solver.share < GIVEN_DONOR[0].share for run in in_process.trained)
+    assert len(study.predict(tmp_path / "out", photos)) == 40
