@@ -36,7 +36,9 @@ def compare(hits: np.ndarray, costs: Sequence[float], kept: Sequence[int], margi
     resampled = np.random.default_rng(0).multinomial(images, counts / images, RESAMPLES)
     low, high = np.quantile(100 * resampled @ patterns.T / images, [1 - CONFIDENCE, CONFIDENCE], axis=0)
     if images >= fewest_images(margin):
-        pick = min(np.flatnonzero(high <= margin), key=lambda choice: (costs[choice], -accuracy[choice], -kept[choice]))
+        near = np.flatnonzero(high <= margin).tolist()
+        pick = min(near, key=lambda choice: (costs[choice], -accuracy[choice], -kept[choice]))
     else:
-        pick = min(np.flatnonzero(low <= 0), key=lambda choice: (-kept[choice], -accuracy[choice], costs[choice]))
+        level = np.flatnonzero(low <= 0).tolist()
+        pick = min(level, key=lambda choice: (-kept[choice], -accuracy[choice], costs[choice]))
     return pd.DataFrame({"behind_low": low, "behind_high": high, "recommended": np.arange(choices) == pick})

@@ -60,7 +60,7 @@ class ImageModel:
         return labelled(items, scores, self.classes)
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def outputs(
     module: nn.Module, source: Source, view: View, jobs: int, then: Callable[[Tensor], Tensor] = lambda x: x
 ) -> Tensor:

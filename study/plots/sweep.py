@@ -61,7 +61,7 @@ def _curves(table: pd.DataFrame) -> Figure:
             base_line(by_stage, accuracy.mean())
         if rows["recommended"].ne("").all():
             by_stage.vlines(x, 100 * rows["low"], 100 * rows["high"], color=INK, linewidth=0.6, zorder=1.8)
-            points(by_cost, 100 * rows["cost"], accuracy, treatment, LABELS[treatment])
+            points(by_cost, 100 * rows["cost"], accuracy, treatment)
     for row in table[table["treatment"].eq("AnB")].itertuples():
         side = "right" if row.cost > 0.9 else "center"  # clear of the choices at full cost
         place = {"xytext": (0, -15), "textcoords": "offset points", "ha": side}
@@ -76,7 +76,6 @@ def _curves(table: pd.DataFrame) -> Figure:
     by_cost.set(title="Accuracy against cost", ylabel=ACCURACY, xlim=(25, 105))
     by_cost.set_xlabel("Arithmetic of a training step (% of training every layer)")
     by_cost.margins(y=0.12)
-    by_cost.legend(labelspacing=0.8)
     return figure
 
 

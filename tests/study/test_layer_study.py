@@ -1,5 +1,6 @@
 import errno
 import shutil
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -97,6 +98,18 @@ def test_a_run_that_crashes_spares_its_group_and_is_tried_next_time(tmp_path, mo
     assert len(scores(tmp_path)) == 13
     failures, trained = train(quick_study(tmp_path, [1, 2, 3]))
     assert (failures, len(trained)) == ({}, 1)
+
+
+def test_a_worker_keeps_no_network_from_one_group_to_the_next(tmp_path, monkeypatch):
+    networks, alive = weakref.WeakSet(), []
+
+    def count(module):
+        alive.append(len(networks))
+        networks.add(module.network)
+
+    tampering(monkeypatch, lambda run: True, count)
+    train(quick_study(tmp_path))
+    assert alive == [0] * 6
 
 
 def test_a_full_disk_is_refused_before_training(tmp_path, monkeypatch):

@@ -74,7 +74,8 @@ def test_small_images_are_brought_to_a_size_that_the_model_takes(tmp_path, name,
     Image.new("L", (32, 32)).save(tmp_path / "small.png")
     assert subject.view.size == size
     small = open_pictures(tmp_path / "small.png").source
-    assert outputs(subject.network(2), small, subject.view, jobs=1).shape == (1, 2)
+    assert outputs(network := subject.network(2), small, subject.view, jobs=1).shape == (1, 2)
+    assert network.train()(torch.zeros(2, 3, size, size)).shape == (2, 2)  # no auxiliary head joins in
 
 
 @pytest.fixture(scope="module")

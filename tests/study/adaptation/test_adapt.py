@@ -238,6 +238,11 @@ def test_ssftl_classifies_new_classes_from_tags_and_trains_its_bank_once(cache, 
     assert len(read_table(Path("out/ssftl/sources.csv"))) == 15
     assert study.predict("out/ssftl/model", "t.csv")["prediction"].tolist() == target["label"].tolist()
 
+    before = predictions("ssftl")
+    swapped = saved("t.csv", target.assign(label=target["label"][::-1].to_numpy()))
+    assert study.adapt(sources, swapped, label_tags="labels.csv", **options)["accuracy"].tolist() == [0]
+    assert predictions("ssftl").equals(before)
+
 
 def test_rank_sources_puts_the_like_domain_first():
     random = np.random.default_rng(0)
