@@ -72,7 +72,7 @@ def _curves(table: pd.DataFrame) -> Figure:
     title = f"{pick['network']}, with {CONFIDENCE:.0%} intervals"
     by_stage.set(title=title, xlabel="Last stage taken from the donor", ylabel=ACCURACY)
     by_stage.set_xticks(**_stage_ticks(table), rotation=20, ha="right")
-    by_stage.legend(labelspacing=0.8)
+    figure.legend(*by_stage.get_legend_handles_labels(), loc="outside lower center", ncols=4, labelspacing=0.8)
     by_cost.set(title="Accuracy against cost", ylabel=ACCURACY, xlim=(25, 105))
     by_cost.set_xlabel("Arithmetic of a training step (% of training every layer)")
     by_cost.margins(y=0.12)

@@ -123,6 +123,8 @@ class Sweep:
     def _publish(self, runs: list[Run], store: Store, out: Path) -> None:
         table = tabulate(runs, store, self.subject, self.folder.root.name, self.settings.margin)
         table["left_out"] = len(self.runs) - len(runs)
+        if self.source:  # the published weights that the name's tag stands for played no part
+            table["network"] = self.subject.name.partition(".")[0]
         picks = table[table["recommended"].eq("yes")].drop_duplicates("images_per_class")  # the first seed's
         held_out = np.array(self.folder.items)[self.parts["test"].indices].tolist()
         truth = np.array(self.target.classes)[self.parts["test"].labels]
