@@ -56,8 +56,8 @@ def sentence(table: pd.DataFrame) -> str:
         rival = undecided.loc[undecided["top1"].idxmax(), "choice"]
         parts.append(f"A cheaper choice ({rival}) may do as well; {images:,} validation images are too few to tell.")
     afresh = table[table["treatment"].eq("base")]
-    if pick["treatment"] != "base" and afresh["behind_low"].le(0).any():
-        parts.append("Training from scratch is not shown to do worse, so the donor may add nothing.")
+    if pick["treatment"] != "base" and afresh["behind_low"].le(margin).any():
+        parts.append("Training from scratch may be as good, so the donor may add nothing.")
     if left_out := int(pick["left_out"]):
         parts.append(
             f"Some training failed, so {left_out} of the runs played no part; a better choice may be among them."

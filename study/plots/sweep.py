@@ -75,7 +75,7 @@ def _curves(table: pd.DataFrame) -> Figure:
     figure.legend(*by_stage.get_legend_handles_labels(), loc="outside lower center", ncols=4, labelspacing=0.8)
     by_cost.set(title="Accuracy against cost", ylabel=ACCURACY, xlim=(25, 105))
     by_cost.set_xlabel("Arithmetic of a training step (% of training every layer)")
-    by_cost.margins(y=0.12)
+    by_cost.margins(y=0.16)
     return figure
 
 

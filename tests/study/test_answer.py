@@ -27,7 +27,7 @@ def test_the_answer_names_the_choice_its_rival_and_its_cost():
 
 
 @pytest.mark.parametrize(
-    ("options", "doubt"), [((-0.1,), "the donor may add nothing"), ((5, 20), "not shown to be behind the best")]
+    ("options", "doubt"), [((1.5,), "the donor may add nothing"), ((5, 20), "not shown to be behind the best")]
 )
 def test_it_claims_no_more_than_the_images_show(options, doubt):
     assert doubt in sentence(table(*options))
