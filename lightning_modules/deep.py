@@ -147,6 +147,8 @@ class Deep(Solution, Method):
         if isinstance(name := self._backbone_for(shape), str) and (self.frozen or name not in DEFAULTS):
             raise ValueError(f"the backbone {name} is untrained here; to freeze or fine-tune one, pass its stages")
         self.plan_for(shape, max(len(rows), len(domains.target))).build(shape)
+        if self.lane.finished:
+            raise ValueError("has been trained already; make a new one for other data")
         if domains.labelled is not None and not isinstance(self, SourceOnlyNet):
             rows, labels = map(torch.cat, zip((rows, labels), domains.target_examples(), strict=True))
         with stream("order"):  # by content, since the order that the target came in may follow its classes

@@ -46,7 +46,7 @@ class Pairs(Dataset):
         seed: int,
     ) -> None:
         self.sources, self.targets, self.read, self.size, self.balanced = len(labels), targets, read, size, balanced
-        self.examples = examples
+        self.labels, self.examples = labels, examples
         self.by_class = np.argsort(labels, kind="stable")
         _, self.starts, self.counts = np.unique(labels[self.by_class], return_index=True, return_counts=True)
         self.source_seed, self.target_seed = seed_of(("source", seed)), seed_of(("target", seed))
@@ -60,10 +60,20 @@ class Pairs(Dataset):
         else:
             sources = epochs_slice(self.source_seed, self.sources, *span)
         if self.examples:
-            count = math.ceil(EXAMPLE_SHARE * self.size)
-            chosen = epochs_slice(self.source_seed, self.examples, step * count, (step + 1) * count)
-            sources[-count:] = self.sources - self.examples + chosen
+            self._insert_examples(sources, step)
         return self.read(sources, epochs_slice(self.target_seed, self.targets, *span))
+
+    def _insert_examples(self, sources: np.ndarray, step: int) -> None:
+        """In a balanced batch, each takes the place of a row of its own class, if one is left."""
+        count = math.ceil(EXAMPLE_SHARE * self.size)
+        chosen = epochs_slice(self.source_seed, self.examples, step * count, (step + 1) * count)
+        chosen += self.sources - self.examples
+        if not self.balanced:
+            sources[-count:] = chosen
+            return
+        for label in np.unique(self.labels[chosen]):
+            places, rows = np.flatnonzero(self.labels[sources] == label), chosen[self.labels[chosen] == label]
+            sources[places[: len(rows)]] = rows[: len(places)]
 
 
 @lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ from torch import Tensor
 from lightning_modules.linalg import squared_distances
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # of the Gaussians, as multiples of the bandwidth
+MOST_ROWS = 12_000  # of both domains together: the kernel and its median then take about 4 GB
 
 
 def mmd2(source: Tensor, target: Tensor, *, unbiased: bool = False) -> Tensor:
@@ -34,6 +35,8 @@ def kernel_mmd2(kernel: Tensor, sources: int, *, unbiased: bool = False) -> Tens
 
 def gaussian_kernel(rows: Tensor, bandwidth: float | None = None, widths: Sequence[float] = WIDTHS) -> Tensor:
     """The mean over `widths` of exp(-|x - y|^2 / (width * bandwidth)), in float32 or better under any precision."""
+    if len(rows) > MOST_ROWS:
+        raise ValueError(f"a kernel matrix can have {MOST_ROWS:,} rows, not {len(rows):,}; take a random sample")
     with torch.autocast(rows.device.type, enabled=False):
         distances = squared_distances(_precise(rows), _precise(rows))
         scaled = distances / (bandwidth or median_bandwidth(distances))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +14,9 @@ from typer import Argument, Option
 from study import commands
 from study.adaptation import cli as adaptation
 from study.benchmarks import commands as benchmarks
-from study.display import show
+from study.display import printable, say, show
 from study.errors import InputError, RunsFailedError
+from study.locations import cache_folder
 from study.presets import EXPERIMENTS, PRESETS
 
 if TYPE_CHECKING:
@@ -66,9 +68,9 @@ def study(
     if dry_run:
         show(table, "run_id", "split", "seed", "treatment", "source", "target", "n", "images_per_class", "status")
     else:
-        from study.findings import findings, with_gaps
+        from study.findings import findings
 
-        _show_findings(findings(with_gaps(table)), commands.study_folder(preset, out))
+        _show_findings(findings(table), commands.study_folder(preset, out))
 
 
 @app.command()
@@ -110,7 +112,7 @@ def sweep(
     from study.answer import choices
 
     _show_choices(choices(table, out / "results.csv"), out)
-    print(f"Model: {out / 'model'}")
+    say(f"Model: {out / 'model'}")
 
 
 @app.command()
@@ -122,7 +124,7 @@ def predict(
     """Label new data with a saved model."""
     table = commands.predict(model, input, out=out)
     if out:
-        print(f"{len(table):,} predictions: {out}")
+        say(f"{len(table):,} predictions: {out}")
     else:
         show(table, "item", "prediction")
 
@@ -140,7 +142,7 @@ def figures(
 @app.command()
 def splits(out: Annotated[Path, Option(metavar="FILE.csv", help="The table to write.")], data: Data = None) -> None:
     """List each class's task in the random and man-made/natural splits."""
-    print(f"{len(commands.splits(data, out=out))} classes: {out}")
+    say(f"{len(commands.splits(data, out=out))} classes: {out}")
 
 
 app.command()(adaptation.adapt)
@@ -162,12 +164,13 @@ def benchmark(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))  # where it lists the fonts
     try:
         app()
     except (InputError, RunsFailedError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(printable(f"error: {error}"))
     except OSError as error:
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(printable(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"))
 
 
 def _words(text: str | None) -> list[str] | None:
@@ -183,7 +186,7 @@ def _numbers(option: str, text: str | None) -> list[int] | None:
 
 def _show_findings(findings: DataFrame, out: Path) -> None:
     show(findings, "finding", "claim", "effect", "low", "high", "paper", "verdict", decimals=1)
-    print(f"\nReport and figures: {out / 'report.md'}")
+    say("", f"Report and figures: {out / 'report.md'}")
 
 
 def _show_choices(choices: DataFrame, out: Path) -> None:
@@ -191,4 +194,4 @@ def _show_choices(choices: DataFrame, out: Path) -> None:
 
     percent = {column: 100 * choices[column] for column in ("top1", "low", "high", "cost")}
     show(choices.assign(**percent), *["size"] * bool(choices["size"].any()), "choice", *percent, decimals=1)
-    print(f"\n{sentence(largest(choices))}\n\nReport and figures: {out / 'report.md'}")
+    say("", sentence(largest(choices)), "", f"Report and figures: {out / 'report.md'}")

@@ -9,15 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from study.errors import InputError
+from study.locations import cache_folder
 from study.terminal import note
-
-
-def cache_folder() -> Path:
-    """The folder for downloads and decoded images: `$TRANSFERABILITY_DATA`, else the user's cache folder."""
-    return Path(os.environ.get("TRANSFERABILITY_DATA") or user_cache_path("transferability")).expanduser().absolute()
 
 
 @contextmanager

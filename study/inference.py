@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from lightning_modules.networks.zoo import OwnModel, untrained
 from study import models
 from study.datasets.augment import central, shown
-from study.datasets.builder import BrokenImagesError, Source
+from study.datasets.builder import POOL_FROM, Source
+from study.datasets.decode import BrokenImagesError
 from study.datasets.pictures import Pictures
 from study.datasets.views import View
 from study.errors import InputError
@@ -22,8 +23,6 @@ from study.hardware import hardware
 from study.labelling import labelled
 from study.processes import ordered_map
 from study.terminal import progress
-
-POOL_FROM = 1000  # fewer files than this decode in less time than it takes to start processes
 
 
 @dataclass(frozen=True, kw_only=True)

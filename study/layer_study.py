@@ -73,8 +73,9 @@ class LayerStudy:
         if todo:
             workers.check_access(self.dataset, self.store)
             require_room(todo, workers.count, self.out)
-        if (self.out / outputs.TABLE).exists() and (kept.empty or len(kept) < len(earlier)):
-            note(f"{self.out / outputs.TABLE} does not match these settings and data.")
+        if kept.empty or len(kept) < len(earlier):
+            if (self.out / outputs.TABLE).exists():
+                note(f"{self.out / outputs.TABLE} does not match these settings and data.")
             outputs.set_aside(self.out, ledger.PRODUCTS["study"])
         note(self._summary(todo, workers))
         recorded = -float("inf")

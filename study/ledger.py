@@ -8,7 +8,7 @@ import pandas as pd
 
 from study.errors import InputError
 from study.outputs import TABLE, has_columns, require_free
-from study.plots import FIGURES, REPORT
+from study.plots import FIGURES, REPORT, TABLES
 from study.plots.style import files_of
 from study.plots.sweep import SWEEP_FIGURES
 from study.results import COLUMNS, read_results, write_results
@@ -16,7 +16,7 @@ from study.runs import Run
 from study.store import Store
 
 PRODUCTS = {
-    "study": (TABLE, REPORT, "findings.csv", "table1.csv", *files_of(*FIGURES, "filters")),
+    "study": (TABLE, REPORT, *TABLES, *files_of(*FIGURES, "filters")),
     "sweep": (TABLE, REPORT, "model", "split.csv", *files_of(*SWEEP_FIGURES)),
 }
 

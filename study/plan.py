@@ -50,7 +50,7 @@ class _Planner:
 
     def dissimilar(self) -> Iterator[Run]:
         for seed in self.preset.pair_seeds:
-            yield from self._both_ways(self._pair_bases(seed))
+            yield from self._both_ways(self._pair_bases(seed), self.layers)
 
     def random_weights(self) -> Iterator[Run]:
         if self.preset.random_weights_on_all_classes:
@@ -70,14 +70,15 @@ class _Planner:
                 yield base(whole.reduced(size, seed), seed, self.preset.reduced_recipe)
 
     def matched(self) -> Iterator[Run]:
+        last = [self.preset.recipe.network.stages - 1]  # the only n that finding 6 uses
         for seed in self.preset.pair_seeds:
             for split, halves in matched_splits(self.dataset.classes, self.dataset.kinds, seed).items():
-                yield from self._both_ways(self._bases(split, halves, seed, split_seed=seed))
+                yield from self._both_ways(self._bases(split, halves, seed, split_seed=seed), last)
 
-    def _both_ways(self, bases: list[Run]) -> Iterator[Run]:
+    def _both_ways(self, bases: list[Run], layers: Sequence[int]) -> Iterator[Run]:
         yield from bases
         for donor, own in permutations(bases):
-            yield from cut(own, "AnB", donor, self.layers)
+            yield from cut(own, "AnB", donor, layers)
 
     def _random_bases(self, seed: int) -> list[Run]:
         return self._bases("random", random_split(self.dataset.classes, seed), seed, split_seed=seed)

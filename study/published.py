@@ -20,6 +20,7 @@ from lightning_modules.networks.zoo import untrained
 from study.datasets.views import View
 from study.errors import InputError
 from study.models import read_tensors
+from study.terminal import clock_hidden
 
 Weights = dict[str, Tensor]
 
@@ -67,6 +68,7 @@ def view_of(model: str | nn.Module) -> View:
     return View(size=size, resize=resize, squash=config.get("crop_mode") == "squash", **shared)
 
 
+@clock_hidden()
 def pretrained(name: str, remedy: str = "give a copy with --weights FILE") -> nn.Module:
     """The model with its published weights before the head, from the library's own cache or else downloaded."""
     library, _, short = name.partition("/")

@@ -170,9 +170,10 @@ def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
 
 
 def _disarmed(cell: object) -> object:
-    if isinstance(cell, str) and FORMULA.match(cell.lstrip()) and not PLAIN_NUMBER.fullmatch(cell):
-        return f"'{cell.lstrip()}"
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"\r\n?", "\n", cell)  # csv may leave a bare \r unquoted, and that would end the row
+    return f"'{text.lstrip()}" if FORMULA.match(text.lstrip()) and not PLAIN_NUMBER.fullmatch(text) else text
 
 
 def _restored(cell: str) -> str:

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from study.display import printable
 
 SECONDS_BETWEEN_LOG_LINES = 15
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_clock = Progress(SpinnerColumn(), TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False)
 
 
 def note(message: str) -> None:
-    console.print(message)
+    console.print(printable(message))
 
 
 def duration(seconds: float) -> str:
@@ -25,12 +28,35 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
+def busy() -> Iterator[None]:
+    """On a terminal, a running clock above any bars. It covers the waits that cannot be counted, such as imports."""
+    task = _clock.add_task("", total=None)
+    try:
+        with _clock if console.is_terminal else nullcontext():
+            yield
+    finally:
+        _clock.remove_task(task)
+
+
+@contextmanager
+def clock_hidden() -> Iterator[None]:
+    """While a library may draw a bar of its own."""
+    running = _clock.live.is_started
+    _clock.live.stop()
+    try:
+        yield
+    finally:
+        if running:
+            _clock.start()
+
+
+@contextmanager
 def progress(title: str, total: float | None) -> Iterator[Callable[..., None]]:
     """Show a bar with the time left, or a line now and then in a log. Yields `update(done, detail="")`."""
-    columns = TextColumn(title, markup=False), BarColumn(), TaskProgressColumn()
+    columns = TextColumn("{task.fields[title]}", markup=False), BarColumn(), TaskProgressColumn()
     status = TextColumn("{task.description}", markup=False)
     with Progress(*columns, status, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=total)
+        task = bar.add_task("", total=total, title=printable(title))
         logged = time.monotonic()
         first: tuple[float, float] | None = None
 

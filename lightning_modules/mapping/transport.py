@@ -7,17 +7,15 @@ import numpy as np
 import torch
 from numpy import ndarray
 from scipy.sparse import csr_array
-from sklearn.metrics.pairwise import euclidean_distances
 from torch import Tensor
 
 from lightning_modules.checks import require_above, require_choice
 from lightning_modules.closed_form import Aligner
-from lightning_modules.linalg import nearest, shuffled
+from lightning_modules.linalg import nearest, shuffled, squared_distances
 from lightning_modules.mapping import plans
 from lightning_modules.method import Domains
 
-MOST_PAIRS = 100_000_000  # of a source and a target row, in a plan that is solved whole
-BLOCK = 2000  # rows of each domain, in a plan past that limit
+BLOCK = 2000  # rows of each domain, in a plan that is too large to solve whole
 
 
 def blocks(labels: Tensor, targets: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -34,6 +32,7 @@ class Transport(Aligner):
     """The cost is the squared distance, over its median or its maximum. The target stays as it is."""
 
     distorts = True
+    most_pairs = 100_000_000  # of a source and a target row, in a plan that is solved whole
 
     def __init__(self, classes: int, scale: str, classifier: str) -> None:
         super().__init__(classes, classifier)
@@ -45,10 +44,10 @@ class Transport(Aligner):
 
     def align(self, domains: Domains) -> Tensor:
         source, labels, target = domains.source, domains.source_labels, domains.target
-        if len(source) * len(target) <= MOST_PAIRS:
+        if len(source) * len(target) <= self.most_pairs:
             moved = self._moved(source, labels, target)
         else:
-            self.remarks.append(f"past {MOST_PAIRS:,} pairs of rows, the plan is approximated in blocks of {BLOCK:,}")
+            self.remarks.append(f"past {self.most_pairs:,} pairs of rows, it is approximated in blocks of {BLOCK:,}")
             moved = torch.empty_like(source)
             for rows, partners in blocks(labels, len(target)):
                 moved[rows] = self._moved(source[rows], labels[rows], target[partners])
@@ -65,8 +64,7 @@ class Transport(Aligner):
         return rows
 
     def _moved(self, source: Tensor, labels: Tensor, target: Tensor) -> Tensor:
-        centre = target.mean(0)
-        cost = euclidean_distances((source - centre).double().numpy(), (target - centre).double().numpy(), squared=True)
+        cost = squared_distances(source.double(), target.double()).numpy()
         cost /= (cost.max() if self.scale == "max" else np.median(cost[:: len(cost) // 200 + 1])) or cost.max() or 1
         a, b = (np.full(count, 1 / count) for count in cost.shape)
         plan = self.plan(a, b, cost, labels.numpy())
@@ -95,6 +93,8 @@ class SinkhornTransport(Transport):
 
 class LpL1Transport(SinkhornTransport):
     """`eta` weighs the demand that each target row receive from one class only."""
+
+    most_pairs = 40_000_000  # it holds about ten dense matrices, which this keeps near the exact plan's memory
 
     def __init__(
         self, classes: int, reg: float = 0.05, eta: float = 0.02, scale: str = "median", classifier: str = "linear"

@@ -15,6 +15,7 @@ from lightning_modules.linalg import sample
 from lightning_modules.source_free.vocabulary import Vocabulary
 
 MOST_CLASSIFIERS = 1000
+ROWS_AT_A_TIME = 10_000
 
 
 class Bank(NamedTuple):
@@ -49,5 +50,6 @@ class Bank(NamedTuple):
     def opinions(self, rows: csr_matrix, prototypes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """F = sum_i weight_i F_i V_i: the mean of the classifiers' expected prototypes, for each row."""
         first, second = prototypes[self.pairs.numpy().T] * weights[:, None]
-        chances = expit(rows.astype(np.float32) @ self.coefficients.numpy() + self.biases.numpy())
-        return first.sum(0) + chances @ (second - first)
+        chunks = (rows[at : at + ROWS_AT_A_TIME] for at in range(0, rows.shape[0] or 1, ROWS_AT_A_TIME))
+        logits = (chunk.astype(np.float32) @ self.coefficients.numpy() + self.biases.numpy() for chunk in chunks)
+        return first.sum(0) + np.concatenate([expit(each) @ (second - first) for each in logits])

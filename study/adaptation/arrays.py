@@ -130,6 +130,7 @@ def _load_npz(path: Path) -> dict[str, np.ndarray]:
 
 
 def _load_mat(path: Path) -> dict[str, np.ndarray]:
+    _require_room(path, path.stat().st_size)
     try:
         with warnings.catch_warnings(action="ignore"):
             variables = read_mat(path)
@@ -140,8 +141,8 @@ def _load_mat(path: Path) -> dict[str, np.ndarray]:
     arrays = {}
     for name, value in variables.items():
         if issparse(value):
-            _require_room(path, 8 * math.prod(value.shape))
-            arrays[name] = value.toarray()
+            _require_room(path, 4 * math.prod(value.shape))
+            arrays[name] = value.astype(np.float32).toarray()
         elif isinstance(value, np.ndarray) or (isinstance(value, list) and all(map(np.isscalar, value))):
             arrays[name] = np.asarray(value)
     return {name: array for name, array in arrays.items() if not name.startswith("__")}

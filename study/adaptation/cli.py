@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from lightning_modules.registry import OURS
 from study.adaptation import commands
-from study.display import show
+from study.display import say, show
 from study.errors import InputError
 
 FORMS = "CSV, TSV, .npz, .mat, a list of images, or a folder of images or texts"
@@ -57,10 +57,7 @@ def adapt(
         settings=dict(map(_setting, settings or [])),
     )
     show(table.drop(columns="note").dropna(axis=1, how="all"))
-    print()
-    for name, remark in table.loc[table["note"] != "", ["method", "note"]].itertuples(index=False):
-        print(f"{name}: {remark}")
-    print(f"Predictions and models: {out}")
+    say("", *(f"{row.method}: {row.note}" for row in table.itertuples() if row.note), f"Predictions and models: {out}")
 
 
 def rank_sources(

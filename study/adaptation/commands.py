@@ -10,11 +10,13 @@ from lightning_modules.registry import method_names
 from study import options
 from study.errors import InputError
 from study.locations import Location, as_path, existing
+from study.terminal import busy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+@busy()
 def adapt(
     source: Location | Sequence[Location],
     target: Location,
@@ -61,6 +63,7 @@ def adapt(
     return Adaptation(problem, unseen, reader, folder).run(methods, earlier, strict=names is not None)
 
 
+@busy()
 def rank_sources(
     sources: Sequence[Location],
     target: Location,

@@ -24,7 +24,7 @@ from study.store import Store
 from study.terminal import note
 from study.workers import Workers
 
-DEEP_VERSION = 2  # raise it with any change to what a deep method computes
+DEEP_VERSION = 3  # raise it with any change to what a deep method computes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

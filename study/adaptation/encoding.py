@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lightning_modules.linalg import sample
+from study.errors import InputError
 
 SAMPLED_ROWS = 10_000  # of each domain
 TAIL = 0.05
@@ -61,7 +62,10 @@ class Topics(NamedTuple):
 
         from lightning_modules.source_free.vocabulary import Vocabulary
 
-        vocabulary, rows = Vocabulary.of([text for texts in domains for text in texts])
+        try:
+            vocabulary, rows = Vocabulary.of([text for texts in domains for text in texts])
+        except ValueError as error:
+            raise InputError(f"--target and its sources: {error}") from None
         topics = randomized_svd(rows.astype(np.float32), min(TOPICS, *rows.shape), n_iter=4, random_state=0)[2]
         return cls(*vocabulary, torch.from_numpy(topics.T).half())  # half, as every model carries them
 

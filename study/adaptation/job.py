@@ -16,9 +16,9 @@ from lightning_modules.method import Method, fit
 from lightning_modules.registry import method_names
 from study import models, outputs
 from study.adaptation.domain import Domain
-from study.adaptation.gaps import embedding_of
+from study.adaptation.gaps import SHOWN_ROWS, embedding_of
 from study.adaptation.predict import Adapted
-from study.adaptation.problem import Problem
+from study.adaptation.problem import Given, Problem
 from study.adaptation.reader import Reader
 from study.adaptation.scoring import Scorer
 from study.adaptation.selection import DEEP_YARDSTICK, YARDSTICKS
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 COLUMNS = ["method", "accuracy", "seconds", "mmd_before", "mmd_after", "note"]
 PICTURES = files_of("domains")
-SHOWN_ROWS, SHOWN_IMAGES = 1000, 300  # of each domain, in the MMD and the picture
+SHOWN_IMAGES = 300  # fewer than `SHOWN_ROWS`, as each goes through the network
 FAILED = "failed: "
 
 
@@ -56,12 +56,12 @@ class Adaptation:
 
     def run(self, methods: Mapping[str, Method], earlier: Sequence[str], *, strict: bool) -> pd.DataFrame:
         """One method's failure does not stop the rest. If `strict`, it is raised once their results are written."""
-        outputs.set_aside(self.out, earlier)
+        on_images = {name: method for name, method in methods.items() if self.problem.trains_on_images(method)}
+        given = {name: self.problem.given(type(method)) for name, method in methods.items() if name not in on_images}
+        outputs.set_aside(self.out, earlier)  # only now that all of the input has been read
         self.rows = {name: {"method": name, "note": "not finished"} for name in methods}
         self._write_table()  # first, so that whatever a killed run leaves is known to be ours
-        on_images = {name: method for name, method in methods.items() if self.problem.trains_on_images(method)}
-        quick = {name: method for name, method in methods.items() if name not in on_images}
-        self._attempt_all("Adapting", {name: partial(self._fit, name, method) for name, method in quick.items()})
+        self._attempt_all("Adapting", {name: partial(self._fit, name, methods[name], given[name]) for name in given})
         if on_images:
             from study.adaptation.networks import Networks
 
@@ -91,8 +91,8 @@ class Adaptation:
         self.rows[name]["note"] = "; ".join(remarks)
         self._write_table()
 
-    def _fit(self, name: str, method: Method) -> list[str]:
-        data, encoder = self.problem.given(type(method))
+    def _fit(self, name: str, method: Method, given: Given) -> list[str]:
+        data, encoder = given
         start = time.perf_counter()
         remarks = self._publish(Adapted(name, fit(method, data), self.problem.classes, self.reader, encoder), start)
         if encoder:
@@ -116,7 +116,8 @@ class Adaptation:
         self.rows[name] |= {"accuracy": accuracy, "seconds": round(time.perf_counter() - start, 2)}
         models.save(self.out / name / "model", adapted.content())
         for title, table in ({"predictions": predictions} | method.tables).items():
-            write_table(pd.DataFrame(table).round(6), self.out / name / f"{title}.csv")
+            named = self.problem.source_rows if title == "weights" else {}
+            write_table(pd.DataFrame({**named, **table}).round(6), self.out / name / f"{title}.csv")
         yardsticks = [YARDSTICKS[0], *[DEEP_YARDSTICK] * isinstance(method, Deep)]
         losses = {other: self.rows.get(other, {}).get("accuracy", np.nan) - accuracy for other in yardsticks}
         worse = [f"worse than {other}, by {100 * loss:.2g} points" for other, loss in losses.items() if loss > 0]

@@ -55,7 +55,7 @@ class Layout:
             text = "text" if "text" in prose else max(prose, key=lambda name: rest[name].str.len().sum())
             headless = label in set(table[label].str.lower()) if label else len(table.columns) == 1
             if headless and text.count("_") >= 2:
-                raise InputError(f"{path}: the first row holds a text; add a row above it that names the columns")
+                raise InputError(f"{path}: the first row seems to hold a text; add a header, or name it with --text")
         numeric, categorical = ([], []) if text else (having("number", "serial"), having("category"))
         if unused := [name for name in rest if name not in {text, *numeric, *categorical}]:
             note(f"{path}: not used as features: {', '.join(f'{name} ({roles[name]})' for name in unused)}")

@@ -79,6 +79,13 @@ class Problem:
     def given(self, method: type[Method]) -> Given:
         return self.features if "features" in method.inputs else Given(self.text_task, None)
 
+    @property
+    def source_rows(self) -> dict[str, np.ndarray]:
+        """The file and the item of each source row that the methods are given, as columns."""
+        files = np.repeat([str(source.path) for source in self.sources], [len(source.rows) for source in self.sources])
+        items = np.array([item for source in self.sources for item in source.items], object)
+        return {"source": files[self.shared], "item": items[self.shared]}
+
     @cached_property
     def features(self) -> Given:
         parts = [in_range_of(source.rows, self.target) for source in self.sources]
@@ -99,15 +106,11 @@ class Problem:
     @cached_property
     def text_task(self) -> TextTask:
         from lightning_modules.source_free.ssftl import TextTask
-        from study.adaptation.tagging import open_bank, read_label_tags, read_tag_space
+        from study.adaptation.tagging import open_bank, read_prototypes
 
         assert self.tags
-        space, tags_of = read_tag_space(self.tags), read_label_tags(self.label_tags) if self.label_tags else {}
         source_classes = sorted(set(self.source_labels))
-        try:
-            places = space.prototypes([*source_classes, *self.classes], tags_of)
-        except ValueError as error:
-            raise InputError(f"{self.tags}: {error}; give their tags with --label-tags") from None
+        places = read_prototypes([*source_classes, *self.classes], self.tags, self.label_tags)
         bank = open_bank([text for source in self.sources for text in source.rows], self.source_labels)
         source_places, target_places = np.split(places, [len(source_classes)])
         examples = self.examples.tolist(), self.example_labels.tolist()

@@ -7,14 +7,11 @@ import pandas as pd
 from torch import Tensor
 
 from lightning_modules.geometric.rank_of_domain import rank_of_domain
-from lightning_modules.linalg import sample
-from lightning_modules.mmd import mmd2
 from study.adaptation.domain import Domain
 from study.adaptation.encoding import encoder_for, in_range_of
+from study.adaptation.gaps import gap
 from study.errors import InputError
 from study.terminal import note
-
-MMD_ROWS = 1000
 
 
 def rank(sources: Sequence[Domain], target: Domain) -> pd.DataFrame:
@@ -28,11 +25,10 @@ def rank(sources: Sequence[Domain], target: Domain) -> pd.DataFrame:
     def on_its_own_scale(rows: np.ndarray) -> Tensor:  # as in the paper; texts must share their topics
         return (encode if target.is_text else encoder_for(rows))(rows)
 
-    shared, own, rows = sample(encode(target.rows), MMD_ROWS), on_its_own_scale(target.rows), []
+    shared, own, rows = encode(target.rows), on_its_own_scale(target.rows), []
     for source, candidate in zip(sources, candidates, strict=True):
         distance = rank_of_domain(on_its_own_scale(candidate), own)
-        gap = max(float(mmd2(sample(encode(candidate), MMD_ROWS), shared)), 0)
-        rows.append({"source": str(source.path), "rank_of_domain": distance, "mmd": gap})
+        rows.append({"source": str(source.path), "rank_of_domain": distance, "mmd": gap(encode(candidate), shared)})
     table = pd.DataFrame(rows).round(6).sort_values(["rank_of_domain", "mmd"], ignore_index=True)
     table.insert(0, "rank", table.index + 1)
     if table["mmd"].iat[0] > 2 * table["mmd"].min():

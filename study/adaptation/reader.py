@@ -14,6 +14,7 @@ from study.adaptation.domain import Domain, counts_rows
 from study.adaptation.layout import Layout
 from study.datasets.archives import as_folder
 from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
+from study.datasets.decode import with_one_error
 from study.datasets.listing import images_below
 from study.datasets.pictures import Pictures, names_pictures, open_pictures
 from study.errors import InputError
@@ -66,8 +67,9 @@ class Reader:
         if tables and not self.layout:
             path, table = next(iter(tables.items()))
             self.layout = self._layout(table, path, set(table) - set(tables.get(target, table)))
-        domains = [self._domain(path, tables.get(path), labelled) for path in sources]
-        return domains, self._domain(target, tables.get(target), labelled=False)
+        wanted = [*((path, tables.get(path), labelled) for path in sources), (target, tables.get(target), False)]
+        *taught, unseen = with_one_error(lambda each: self._domain(*each), wanted)
+        return taught, unseen
 
     def _domain(self, path: Path, table: pd.DataFrame | None, labelled: bool) -> Domain:
         if table is not None and self.layout:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from study.adaptation.domain import Domain, in_order, respelled
 from study.adaptation.problem import Problem
-from study.errors import InputError
 from study.terminal import note
 
 
@@ -17,12 +16,10 @@ class Scorer:
     def __init__(self, target: Domain, problem: Problem) -> None:
         self.truth = np.array(respelled(target.labels or [""] * len(target.rows), problem.classes))
         strangers = [label for label in in_order(self.truth.tolist()) if label not in problem.classes]
-        if len(strangers) == 1 and (self.truth == strangers[0]).all():
-            note(f"{target.path}: every row is labelled {strangers[0]}, which is no class, so none is scored")
+        if strangers and not np.isin(self.truth, problem.classes).any():  # a placeholder, or folders such as months
+            note(f"{target.path}: its labels, such as {strangers[0]}, are none of the classes, so no row is scored")
             self.truth[:] = ""
         elif strangers:
-            if not np.isin(self.truth, problem.classes).any():
-                raise InputError(f"{target.path}: its labels, such as {strangers[0]}, are none of the source's classes")
             note(f"{target.path}: no method can predict {', '.join(strangers)}, so those rows count as wrong")
         if problem.labelled and self.has_labels and (learnt := _twins(problem.labelled, target)):
             note(f"{target.path}: {len(learnt):,} of its rows are also in --target-labelled, and are not scored")

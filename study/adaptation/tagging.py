@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
 from lightning_modules.source_free.bank import Bank
 from lightning_modules.source_free.tags import TagSpace
 from study import models
 from study.adaptation.reader import ARCHIVE_SUFFIXES, TABLE_SUFFIXES
 from study.datasets.archives import as_folder
 from study.errors import InputError
-from study.files import cache_folder
+from study.locations import cache_folder
 from study.tables import read_table
 from study.terminal import note
 
@@ -28,9 +30,21 @@ def open_bank(texts: Sequence[str], labels: Sequence[str]) -> Bank:
         return Bank(**models.load(path)["bank"])
     except (FileNotFoundError, InputError):
         note(f"Training the source classifiers on {len(texts):,} texts, once")
-    bank = Bank.train(texts, labels)
+    try:
+        bank = Bank.train(texts, labels)
+    except ValueError as error:
+        raise InputError(f"--source: {error}") from None
     models.save(path, {"kind": "bank", "bank": bank._asdict()})
     return bank
+
+
+def read_prototypes(classes: Sequence[str], tags: Path, label_tags: Path | None) -> np.ndarray:
+    """Each class's place in the space of the tags."""
+    space, tags_of = read_tag_space(tags), read_label_tags(label_tags) if label_tags else {}
+    try:
+        return space.prototypes(classes, tags_of)
+    except ValueError as error:
+        raise InputError(f"{tags}: {error}; give their tags with --label-tags") from None
 
 
 def read_tag_space(path: Path) -> TagSpace:

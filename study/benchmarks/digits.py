@@ -10,7 +10,7 @@ import pandas as pd
 
 from study import outputs
 from study.adaptation.deep_runs import DeepRun, ImageDomains, train_runs, unlabelled
-from study.adaptation.gaps import embedding_of
+from study.adaptation.gaps import SHOWN_ROWS, embedding_of
 from study.datasets.archives import as_folder
 from study.datasets.digits import FILES, download_digits, find_digits
 from study.datasets.pictures import Pictures
@@ -29,7 +29,6 @@ from study.workers import open_workers
 COLUMNS = ["method", "source", "target", "seed", "accuracy"]
 PAIRS = (("mnist", "usps"), ("usps", "mnist"), ("svhn", "mnist"))
 DIGITS = tuple("0123456789")
-SHOWN = 1000
 
 
 class Entry(NamedTuple):
@@ -88,7 +87,7 @@ def run(data: Path | None, out: Path, seeds: Sequence[int] = (0, 1, 2), **settin
         for pair in pairs:
             shown = {name: done[key] for name in ENTRIES if (key := (name, *pair, seeds[0])) in done}
             views = {
-                name: embedding_of(*run.domains.embedded(run.trained(store), SHOWN)) for name, run in shown.items()
+                name: embedding_of(*run.domains.embedded(run.trained(store), SHOWN_ROWS)) for name, run in shown.items()
             }
             if views:
                 draw_domains(views, DIGITS, out / "-".join(pair))

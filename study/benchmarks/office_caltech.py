@@ -82,7 +82,8 @@ def ranking(domains: dict[str, tuple[Tensor, Tensor]]) -> str:
 
 def scores(data: Path) -> Iterator[Score]:
     domains = read_domains(data)
-    note(f"Rank of Domain: {ranking(domains)}\n     published: {PUBLISHED_ORDER}")
+    note(f"Rank of Domain: {ranking(domains)}")
+    note(f"     published: {PUBLISHED_ORDER}")
     tasks = [(entry, *pair) for entry in ENTRIES for pair in permutations(domains, 2)]
     with progress("Office-Caltech10", len(tasks)) as update:
         for done, (entry, source, target) in enumerate(tasks):

@@ -1,6 +1,6 @@
 """SSFTL on the 28 pairs of the search snippets' classes, with 20 Newsgroups and BBC News as the sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from lightning_modules.method import fit
 from lightning_modules.source_free.ssftl import SSFTL, TextTask
 from study.adaptation.reader import Reader
-from study.adaptation.tagging import open_bank, read_label_tags, read_tag_space
+from study.adaptation.tagging import open_bank, read_prototypes
 from study.benchmarks.report import Score
 from study.datasets.archives import as_folder
 from study.errors import InputError
@@ -23,8 +23,8 @@ LABELS = (0, 3, 10)
 TRIALS = 3
 
 
-def tasks(data: Path, sizes: Sequence[int] = (UNLABELLED, UNLABELLED)) -> Iterator[tuple[TextTask, np.ndarray]]:
-    """Each trial of each pair, with `sizes` unlabelled texts of its classes, and their true classes.
+def tasks(data: Path) -> Iterator[tuple[TextTask, np.ndarray]]:
+    """Each trial of each pair, and the true classes of its unlabelled texts.
 
     The labelled texts are none of those, and alternate between the classes.
     """
@@ -32,20 +32,16 @@ def tasks(data: Path, sizes: Sequence[int] = (UNLABELLED, UNLABELLED)) -> Iterat
     news, bbc, snippets, tags = (_find(folder, start) for start in ("20news", "bbc", "search-snippets", "wiki10"))
     sources, target = Reader().read([news, bbc], snippets)
     bank = open_bank(*([cell for each in sources for cell in getattr(each, part)] for part in ("rows", "labels")))
-    space, tags_of, labels = read_tag_space(tags), read_label_tags(LABEL_TAGS), np.array(target.required_labels())
+    labels, most = np.array(target.required_labels()), max(LABELS)
     classes = np.unique(labels).tolist()
-    try:
-        places = space.prototypes([*bank.classes, *classes], tags_of)
-    except ValueError as error:
-        raise InputError(f"{tags}: {error}") from None
-    source_places, most = places[: len(bank.classes)], max(LABELS)
+    source_places, places = np.split(read_prototypes([*bank.classes, *classes], tags, LABEL_TAGS), [len(bank.classes)])
     for trial in range(TRIALS):
         generator = np.random.default_rng(trial)
         texts = {name: generator.permutation(np.unique(target.rows[labels == name])) for name in classes}
         for pair in combinations(classes, 2):
             labelled = [texts[name][position] for position in range(most) for name in pair]
-            unlabelled = [texts[name][most : most + size] for name, size in zip(pair, sizes, strict=True)]
-            prototypes, goal = space.prototypes(pair, tags_of), np.concatenate(unlabelled).tolist()
+            unlabelled = [texts[name][most : most + UNLABELLED] for name in pair]
+            prototypes, goal = places[[*map(classes.index, pair)]], np.concatenate(unlabelled).tolist()
             task = TextTask(bank, source_places, pair, prototypes, goal, labelled, [0, 1] * most)
             yield task, np.repeat([0, 1], [len(part) for part in unlabelled])
 

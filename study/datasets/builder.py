@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 from study.datasets.cache import INDEX, PIXELS, RECORD, STATE, VERSION, Images
-from study.datasets.decode import decode, squash
+from study.datasets.decode import BrokenImagesError, decode, squash, with_one_error
 from study.datasets.listing import Listing
 from study.errors import InputError
 from study.files import locked, place_for, replacing, require_space, short_hash
@@ -67,34 +67,19 @@ class _Chunk:
     faults: list[str] = field(default_factory=list)
 
 
-class BrokenImagesError(InputError):
-    """Names every image that could not be read."""
-
-    def __init__(self, faults: list[str]) -> None:
-        super().__init__(faults)
-        self.faults = faults
-
-    def __str__(self) -> str:
-        return f"cannot read {len(self.faults):,} of the images: {'; '.join(self.faults)}"
-
-
 def cached(sources: Iterable[Source], side: int, *, compressed: bool = False, jobs: int = 1) -> list[Images]:
     """Each source's images at `side` x `side`, decoded now only if the cache lacks them."""
-    handles, faults = [], []
-    for source in sources:
+
+    def opened(source: Source) -> Images:
         shelf = f"images-{side}-{'jpeg' if compressed else 'raw'}{source.fit_name}"
         folder = place_for(shelf, source.origin) / short_hash(f"{VERSION} {source.stamp}")
         images = Images(folder, len(source.labels), (side, side, source.channels), compressed)
-        handles.append(images)
         if _saved(images)[0] < len(images):
-            try:
-                with locked(folder.parent):
-                    _build(images, source, jobs)
-            except BrokenImagesError as error:
-                faults += error.faults
-    if faults:
-        raise BrokenImagesError(faults)
-    return handles
+            with locked(folder.parent):
+                _build(images, source, jobs)
+        return images
+
+    return with_one_error(opened, sources)
 
 
 def _saved(images: Images) -> tuple[int, int, np.ndarray]:

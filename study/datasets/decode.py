@@ -1,7 +1,9 @@
 """The one way that an image file becomes pixels."""
 
 import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -13,6 +15,33 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM")
 HEIC = (".heic", ".heif")  # listed, so that they are refused and not passed over
 JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 SUFFIXES = (*JPEG, ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif", ".ppm", ".pgm", *HEIC)
+
+Given = TypeVar("Given")
+Read = TypeVar("Read")
+
+
+class BrokenImagesError(InputError):
+    """Names every image that could not be read."""
+
+    def __init__(self, faults: list[str]) -> None:
+        super().__init__(faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return f"cannot read {len(self.faults):,} of the images: {'; '.join(self.faults)}"
+
+
+def with_one_error(read: Callable[[Given], Read], sets: Iterable[Given]) -> list[Read]:
+    """Read each set of images, even after a broken one, so that one error names the broken images of all."""
+    results, faults = [], []
+    for each in sets:
+        try:
+            results.append(read(each))
+        except BrokenImagesError as error:
+            faults += error.faults
+    if faults:
+        raise BrokenImagesError(list(dict.fromkeys(faults)))
+    return results
 
 
 def decode(path: Path | str) -> Image.Image:

@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from study.errors import InputError
-from study.files import cache_folder, locked, replacing, require_space
+from study.files import locked, replacing, require_space
+from study.locations import cache_folder
 from study.terminal import progress
 
 TIMEOUT_SECONDS = 30

@@ -1,6 +1,7 @@
 """A results table in; figures, findings and a report out. Nothing here needs torch or a data set."""
 
 import filecmp
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from study import outputs
 from study.answer import choices
 from study.errors import InputError
-from study.files import replacing
+from study.files import replacing, short_hash
 from study.findings import findings, table1, with_gaps
 from study.plots.comparison import comparison
 from study.plots.figure2 import figure2
@@ -19,12 +20,13 @@ from study.plots.gap import gap
 from study.plots.reduced import reduced
 from study.plots.report import STUDY_TITLE, report
 from study.plots.style import dataset_of, files_of, save, theme
-from study.plots.sweep import SWEEP_TITLE, sweep_figures, sweep_report
-from study.results import read_results
+from study.plots.sweep import SWEEP_FIGURES, SWEEP_TITLE, sweep_figures, sweep_report
+from study.results import REQUIRED, read_results
 from study.tables import write_table
 
 REPORT, FILTERS = "report.md", "filters.png"
-TITLES = STUDY_TITLE.encode(), SWEEP_TITLE.encode()
+TITLES = STUDY_TITLE, SWEEP_TITLE
+TABLES = "findings.csv", "table1.csv"
 FIGURES = {"figure2": figure2, "figure3": figure3, "gap": gap, "reduced": reduced, "comparison": comparison}
 
 
@@ -41,20 +43,21 @@ def figures(results: Path, out: Path) -> pd.DataFrame:
 def _sweep(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
     table = choices(rows, results)
     drawn = sweep_figures(table)
-    _claim(out, files_of(*drawn), rows, results)
-    _write(out, sweep_report(table, list(drawn)), drawn, f"the folder {dataset_of(rows)}")
+    page = sweep_report(table, list(drawn)) + _signature(rows)
+    _make_room(out, page, files_of(*drawn), rows, results)
+    _write(out, page, drawn, f"the folder {dataset_of(rows)}")
     return table
 
 
 def _study(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
     nets, filters = with_gaps(rows), results.with_name(FILTERS)
     found, boost = findings(nets), table1(nets)
-    tables = {"findings.csv": found, "table1.csv": boost}
     drawn = {name: figure for name, draw in FIGURES.items() if (figure := draw(nets))}
     to_copy = filters.is_file() and filters.resolve() != (out / FILTERS).resolve()
-    _claim(out, [*tables, *files_of(*drawn), *[FILTERS] * to_copy], rows, results)
-    _write(out, report(nets, found, boost, [*drawn, *[filters.stem] * filters.is_file()]), drawn, dataset_of(nets))
-    for name, table in tables.items():
+    page = report(nets, found, boost, [*drawn, *[filters.stem] * filters.is_file()]) + _signature(rows)
+    _make_room(out, page, [*TABLES, *files_of(*drawn), *[FILTERS] * to_copy], rows, results)
+    _write(out, page, drawn, dataset_of(nets))
+    for name, table in zip(TABLES, (found, boost), strict=True):
         write_table(table.round(3), out / name)
     if to_copy:
         with replacing(out / FILTERS) as draft:
@@ -62,15 +65,28 @@ def _study(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
     return found
 
 
-def _claim(out: Path, names: list[str], rows: pd.DataFrame, results: Path) -> None:
-    """The files are ours to replace beside a report of ours or, with no report, beside a table that a run wrote."""
-    page, table = out / REPORT, out / outputs.TABLE
+def _signature(rows: pd.DataFrame) -> str:
+    """Tells apart the reports of two tables, even where their words agree."""
+    return f"\n<!-- table {short_hash(rows[list(REQUIRED)].to_csv(index=False, lineterminator=' '))} -->\n"
+
+
+def _make_room(out: Path, page: str, names: list[str], rows: pd.DataFrame, results: Path) -> None:
+    """The folder is ours if its report is or, with no report, if a run wrote its table.
+
+    Even then, only what was drawn from this table is replaced. Anything else in the way moves to `earlier/`.
+    """
+    table, reported = out / outputs.TABLE, (out / REPORT).is_file()
+    former = (out / REPORT).read_text("utf-8", "replace") if reported else ""
     beside = table.is_file() and filecmp.cmp(table, results, shallow=False)
-    ours = page.read_bytes().startswith(TITLES) if page.is_file() else beside and rows["run_id"].ne("").all()
-    if not ours:
+    if not (former.startswith(TITLES) if reported else beside and rows["run_id"].ne("").all()):
         outputs.require_free(out, [REPORT, *names])
     elif table.exists() and not beside:
         raise InputError(f"--out {out}: holds the figures of another table, {table}; choose another folder")
+    elif not beside and former != page:
+        outputs.set_aside(out, {REPORT, *TABLES, *names, *files_of(*FIGURES, *SWEEP_FIGURES)})
+    else:
+        linked = files_of(*re.findall(r"\]\((\w+)\.png\)", former))
+        outputs.set_aside(out, {*names} - {*linked, *TABLES})
 
 
 def _write(out: Path, page: str, drawn: dict[str, Figure], dataset: str) -> None:

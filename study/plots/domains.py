@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from sklearn.utils.extmath import randomized_svd
 
+from study.plots.lettering import legible
 from study.plots.style import GREY, INK, page, save, theme
 
 COLUMNS = 3
@@ -35,7 +36,7 @@ def draw_domains(views: Mapping[str, Embedding], classes: Sequence[str], stem: P
         figure = page(rows * (2.3 if columns == COLUMNS else 3.2) + 0.8)
         for position, (title, view) in enumerate(views.items(), start=1):
             _panel(figure.add_subplot(rows, columns, position), title, view, colours)
-        names = [name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…" for name in classes]
+        names = [legible(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…") for name in classes]
         keys = list(zip(names, colours, strict=True)) if named else [("source, coloured by class", GREY)]
         handles = [Line2D([], [], marker="o", linestyle="none", color=colour, mew=0) for _, colour in keys]
         handles.append(Line2D([], [], marker="x", linestyle="none", color=INK, mew=0.8))

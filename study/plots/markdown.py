@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from study.display import printable
+
 MISSING = "\N{EN DASH}"
 
 
@@ -18,4 +20,4 @@ def number(value: float, decimals: int = 1) -> str:
 
 def plain(text: str) -> str:
     """A user's text, on one line, with nothing in it that Markdown or HTML would act on."""
-    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", printable(" ".join(text.split())))

@@ -1,6 +1,5 @@
 """What all figures share: the paper's colours and markers, the page, the data set's notice, and saving."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from study.files import replacing
+from study.plots.lettering import fonts, legible
 
 WIDTH = 7.0  # inches: the text width of a printed page
 INK, GREY = "#222222", "#666666"
@@ -51,7 +51,7 @@ def notice(dataset: str) -> str:
 def theme() -> Iterator[None]:
     """The same look whatever the user's matplotlibrc says."""
     ours = {
-        "font.family": "DejaVu Sans",  # ships with matplotlib, so the bytes are the same on every machine
+        "font.family": fonts(),
         "text.parse_math": False,
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         "savefig.dpi": 200,
@@ -71,8 +71,7 @@ def theme() -> Iterator[None]:
         "lines.markeredgewidth": 0.5,
     }
     styles: list[Any] = ["default", dict(sns.axes_style("ticks")), dict(sns.plotting_context("paper")), ours]
-    with matplotlib.style.context(styles), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+    with matplotlib.style.context(styles):
         yield
 
 
@@ -84,7 +83,7 @@ def curve(axes: Axes, nets: pd.DataFrame, values: pd.Series, mark: str, label: s
     """The mean of `values` over `nets`, against n. Draws nothing for no nets."""
     mean = values[nets.index].groupby(nets["n"]).mean().dropna()
     if len(mean):
-        axes.plot(mean.index, mean, label=label, linestyle=dash, **MARKS[mark])
+        axes.plot(mean.index, mean, label=legible(label), linestyle=dash, **MARKS[mark])
 
 
 def points(axes: Axes, x: pd.Series, y: pd.Series, mark: str, label: str | None = None, **style: Any) -> None:
@@ -100,7 +99,7 @@ def base_line(axes: Axes, level: float, label: str | None = None) -> None:
 def label_layers(axes: Axes, nets: pd.DataFrame, title: str, ylabel: str, **legend: Any) -> None:
     """Title, axis labels and legend for a panel whose x is n."""
     last = max(7, nets["n"].max())
-    axes.set(title=title, xlabel="Layer n at which the network is cut", ylabel=ylabel, xlim=(-0.4, last + 0.4))
+    axes.set(title=legible(title), xlabel="Layer n at which the network is cut", ylabel=ylabel, xlim=(-0.4, last + 0.4))
     axes.locator_params(axis="x", integer=True, nbins=12)
     axes.ticklabel_format(axis="y", useOffset=False)
     if axes.get_legend_handles_labels()[0]:
@@ -115,7 +114,7 @@ def files_of(*stems: str) -> list[str]:
 def save(figure: Figure, stem: Path, dataset: str) -> None:
     """Write `stem`.png and `stem`.pdf under the data set's notice, with no timestamp in either."""
     if sentence := notice(dataset):
-        figure.suptitle(sentence, x=0.01, horizontalalignment="left", color=GREY, fontsize=9)
+        figure.suptitle(legible(sentence), x=0.01, horizontalalignment="left", color=GREY, fontsize=9)
     if engine := figure.get_layout_engine():  # lay out once, not once for each format
         engine.execute(figure)
         figure.set_layout_engine(None)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from study.advice import CONFIDENCE
 from study.answer import largest, recommended, sentence
 from study.plots import markdown
+from study.plots.lettering import legible
 from study.plots.style import INK, MARKS, base_line, page, points
 
 SWEEP_TITLE = "# Which layers to keep, freeze or fine-tune"
@@ -28,6 +29,7 @@ SIDESTEP = {"AnB": -0.05, "AnB+": 0.05}
 
 def sweep_figures(table: pd.DataFrame) -> dict[str, Figure]:
     """Those of a table of choices."""
+    table = table.assign(stage=table["stage"].map(legible), network=table["network"].map(legible))
     return {"sweep": _curves(largest(table))} | ({"sizes": _sizes(table)} if table["size"].nunique() > 1 else {})
 
 
@@ -38,7 +40,7 @@ def sweep_report(table: pd.DataFrame, drawn: list[str]) -> str:
     for size, rows in table.groupby("size"):
         cells = (
             [
-                row.choice + " (recommended)" * (row.recommended == "yes"),
+                markdown.plain(row.choice) + " (recommended)" * (row.recommended == "yes"),
                 markdown.number(100 * row.top1, 1),
                 f"{100 * row.low:.1f} to {100 * row.high:.1f}",
                 markdown.number(row.behind_high, 1),

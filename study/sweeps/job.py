@@ -11,6 +11,7 @@ import pandas as pd
 from lightning_modules.networks.layers import running_norms
 from lightning_modules.solver import RelativeSolver, Solver
 from study import jobs, ledger, outputs
+from study.datasets.decode import with_one_error
 from study.datasets.folders import list_folder
 from study.datasets.tasks import Selection, Task
 from study.errors import InputError
@@ -55,11 +56,13 @@ class Sweep:
         self.folder = list_folder(target)
         source_folder = list_folder(source) if source else None
         self.given = None if source else subject.donor(weights)
-        self.parts = self.folder.divide(self.folder.cache(subject.view, self.cores))
+        folders = filter(None, [self.folder, source_folder])
+        images = with_one_error(lambda folder: folder.cache(subject.view, self.cores), folders)
+        self.parts = self.folder.divide(images[0])
         self.target = _task("target", self.folder.classes, self.parts)
         self.source = None
         if source_folder:
-            parts = source_folder.divide(source_folder.cache(subject.view, self.cores), ("train", "val"))
+            parts = source_folder.divide(images[1], ("train", "val"))
             parts["train"] = _less_copies(parts["train"], [self.parts["val"], self.parts["test"]], source_folder.root)
             self.source = _task("source", source_folder.classes, parts)
         self.runs = list({run.id: run for run in self._plan()}.values())
@@ -133,8 +136,7 @@ class Sweep:
             guesses = model.predict(self.folder.root, held_out, self.cores)["prediction"]
             table.loc[index, ["test_top1", "test_images"]] = round((guesses == truth).mean(), 5), len(truth)
 
-        earlier = ledger.earlier_rows(out, "sweep")
-        if (out / outputs.TABLE).exists() and (earlier.empty or not set(earlier["run_id"]) <= set(table["run_id"])):
+        if _outcome(ledger.earlier_rows(out, "sweep")) != _outcome(table):
             outputs.set_aside(out, ledger.PRODUCTS["sweep"])
         write_results(table.astype({"test_images": "Int64"}), out / outputs.TABLE)
         model.save(out / "model")
@@ -151,6 +153,11 @@ class Sweep:
 
 def _task(name: str, classes: tuple[str, ...], parts: dict[str, Selection]) -> Task:
     return Task(split="sweep", name=name, classes=classes, train=parts["train"], val=parts["val"])
+
+
+def _outcome(table: pd.DataFrame) -> set[tuple[str, ...]]:
+    """What tells one sweep's results from another's, whether its table was just made or read from a file."""
+    return set(table.reindex(columns=["run_id", "margin", "recommended"]).astype(str).itertuples(index=False))
 
 
 def _less_copies(train: Selection, held_out: list[Selection], origin: Path) -> Selection:

@@ -24,7 +24,7 @@ def tabulate(runs: Sequence[Run], store: Store, subject: Subject, dataset: str, 
         stages=len(subject.stages),
         cost=[round(costs[run.depth], 4) for run in runs],
         val_images=[len(run.target.val) for run in runs],
-        margin=margin,
+        margin=float(margin),
         recommended="",
         **dict.fromkeys(["behind_low", "behind_high", "test_top1", "test_images"], np.nan),
     )

@@ -107,6 +107,11 @@ def test_bad_settings_are_refused(settings, cause):
         fit(method_class("tpn")(3, **settings), domains())
 
 
+def test_a_second_fit_is_refused_as_it_would_train_nothing():
+    with pytest.raises(ValueError, match="trained already"):
+        fit(fit(method_class("ddc")(3, steps=2), domains()), domains())
+
+
 def test_a_run_that_diverges_says_so():
     with pytest.raises(ValueError, match="diverged"):
         fit(method_class("deepjdot")(3, steps=10, rate=1e30), domains())

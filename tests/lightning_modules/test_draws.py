@@ -23,3 +23,10 @@ def test_a_balanced_batch_holds_each_class_about_equally_and_reaches_every_row()
     source, _ = drawn(labels, 4, 99, size=7, balanced=True)
     assert {tuple(sorted(np.unique(batch, return_counts=True)[1])) for batch in labels[source]} == {(2, 2, 3)}
     assert set(source.ravel()) == set(range(23))
+
+
+def test_the_targets_examples_join_a_balanced_batch_without_thinning_any_class():
+    labels = np.r_[np.arange(5000) % 10, np.arange(30) % 10]
+    source, _ = drawn(labels, 4, 50, size=20, balanced=True, examples=30)
+    assert {tuple(np.bincount(batch)) for batch in labels[source]} == {(2,) * 10}
+    assert (source >= 5000).sum(1).mean() > 2.9

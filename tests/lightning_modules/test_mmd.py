@@ -62,3 +62,8 @@ def test_stays_in_float32_under_mixed_precision():
 def test_linear_kernel_gives_the_gap_between_the_means():
     rows = normal(30, 0)
     torch.testing.assert_close(linear_mmd2(rows[:10], rows[10:]), kernel_mmd2(rows @ rows.T, 10))
+
+
+def test_a_kernel_too_large_for_memory_is_refused():
+    with pytest.raises(ValueError, match="not 200,000; take a random sample"):
+        mmd2(torch.zeros(100_000, 1), torch.ones(100_000, 1))

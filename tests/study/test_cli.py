@@ -1,12 +1,15 @@
 import os
 import re
 
+import pandas as pd
 import pytest
 
 import study
 from lightning_modules.networks.zoo import untrained
 from study import models
+from study.display import show
 from study.tables import read_table
+from study.terminal import note
 from tests import trees
 from tests.commands import run
 
@@ -55,3 +58,17 @@ def test_names_that_the_terminal_or_utf8_cannot_hold_are_escaped(tmp_path):
     assert re.search(r"caf\\udce9\.png +\\u7(32b|2ac)", done.stdout), done.stderr
     study.predict(tmp_path / "model", photos, out=tmp_path / "labels.csv")
     assert read_table(tmp_path / "labels.csv")["item"].tolist() == [r"caf\udce9.png"]
+
+
+def test_no_name_can_steer_the_terminal_or_break_a_line(tmp_path, capsys):
+    name, shown = "\x1b[2J[red]\nقطة", r"\x1b[2J[red]\nقطة"
+    note(name)
+    show(pd.DataFrame({"item": [name]}))
+    assert [text.split() for text in capsys.readouterr()] == [["item", shown], [shown]]
+    assert run("figures", name, "--out", tmp_path).stderr == f"error: {shown}: no such file or folder\n"
+
+
+def test_a_terminal_gets_a_clock_while_a_command_works_and_a_pipe_gets_the_result(tmp_path):
+    done = run("splits", "--out", "s.csv", cwd=tmp_path, env=os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"})
+    assert "0:00:0" in done.stderr
+    assert done.stdout == "1000 classes: s.csv\n"

@@ -23,7 +23,10 @@ def test_a_table_replaces_only_its_own_kind(tmp_path, write):
         with pytest.raises(study.InputError, match=cause):
             write(taken)
     assert mine.read_text() == "item,label\n1,cat\n"
-    assert write(tmp_path / "new.csv").equals(write(tmp_path / "new.csv"))
+    rows = len(write(tmp_path / "new.csv"))
+    (tmp_path / "new.csv").write_text((tmp_path / "new.csv").read_text().partition("\n")[0])
+    write(tmp_path / "new.csv")
+    assert len((tmp_path / "new.csv").read_text().splitlines()) == rows + 1
 
 
 @pytest.mark.parametrize("name", ["figure2.png", "figure2.pdf", "findings.csv", "report.md"])
@@ -44,6 +47,24 @@ def test_a_studys_figures_are_redrawn_from_its_own_table_alone(tmp_path):
     with pytest.raises(study.InputError, match="another table"):
         study.figures(tmp_path / "other.csv", out)
     assert (out / "figure2.png").read_bytes() == drawn
+
+
+def test_figures_of_another_table_and_files_that_the_report_does_not_link_are_kept(tmp_path):
+    def draw(rows):
+        (tmp_path / "table.csv").write_text(HEADER + rows)
+        study.figures(tmp_path / "table.csv", tmp_path / "out")
+        return (tmp_path / "out/figure2.png").read_bytes()
+
+    first = draw("random,0,base,,B,0,,0.9\n")
+    assert draw("random,0,base,,B,0,,0.9\n") == first
+    assert not (tmp_path / "out/earlier").exists()
+    assert draw("random,0,base,,B,0,,0.5\n") != first
+    assert (tmp_path / "out/earlier/1/figure2.png").read_bytes() == first
+
+    (tmp_path / "out/reduced.png").write_text("mine")
+    (tmp_path / "out/results.csv").write_text(HEADER + "reduced,,base,,all,0,5,0.5\n")
+    study.figures(tmp_path / "out/results.csv", tmp_path / "out")
+    assert [path.read_text() for path in tmp_path.glob("out/earlier/*/reduced.png")] == ["mine"]
 
 
 def test_a_move_that_was_cut_short_is_finished_in_the_same_folder(tmp_path):

@@ -10,6 +10,7 @@ from study.plan import plan
 from study.presets import PAPER, SAMPLE, TINY_IMAGENET
 from study.results import read_results
 from study.runs import grouped
+from study.training import module_for
 from tests import trees
 
 LAYERS = range(1, 8)
@@ -56,10 +57,15 @@ def test_the_papers_random_weights_and_reduced_nets(tmp_path):
 
 def test_the_matched_control_has_tasks_of_one_size(tmp_path):
     data = trees.tiny_imagenet(tmp_path, trees.NATURAL[:3] + trees.MAN_MADE)
-    runs = plan(open_dataset("tiny-imagenet", data, 64, 1), replace(TINY_IMAGENET, experiments=("matched",)), [7])
+    runs = plan(open_dataset("tiny-imagenet", data, 64, 1), replace(TINY_IMAGENET, experiments=("matched",)), [1])
     assert {len(run.target.classes) for run in runs} == {3}
-    assert Counter(run.treatment for run in runs) == {"base": 8, "AnB": 8}
+    assert Counter((run.treatment, run.n) for run in runs) == {("base", 0): 8, ("AnB", 7): 8}
     assert all(set(run.target.classes) <= set(trees.MAN_MADE) for run in runs if run.target.name == "man-made")
+
+
+def test_the_plan_takes_for_frozen_the_treatments_whose_modules_freeze():
+    for run in plan(open_dataset("sample", None, 28, 1), SAMPLE.with_seeds((0,)), [3]):
+        assert len(module_for(run, run.donor and run.recipe.network(2)).frozen_stages) == run.depth
 
 
 def test_epochs_convert_at_the_size_of_a_random_half():

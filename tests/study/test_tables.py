@@ -134,3 +134,8 @@ def test_any_text_reads_back_unchanged(tmp_path_factory, texts):
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     write_table(pd.DataFrame({"item": range(len(texts)), "text": texts}), path)
     assert read_table(path, ["item", "text"])["text"].tolist() == texts
+
+
+def test_a_carriage_return_in_a_name_starts_no_row(tmp_path):
+    write_table(pd.DataFrame({"item": ["a\r=1+1"], "label": ["b"]}), tmp_path / "table.csv")
+    assert read_table(tmp_path / "table.csv").to_numpy().tolist() == [["a\n=1+1", "b"]]

@@ -76,7 +76,10 @@ def test_truncated_files_are_rebuilt_to_the_same_result(tmp_path, monkeypatch):
     assert {path.name for path in files} == {"checkpoint.pt", "weights.pt", "result.json"}
     for path in files:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    (draft := files[0].with_name(".draft-0-weights.pt")).write_text("left by a kill")
+    (damaged.out / "results.csv").write_bytes((damaged.out / "results.csv").read_bytes()[:-30])
     assert train(damaged)[0] == {}
+    assert not draft.exists()
     assert scores(damaged.out).equals(scores(unbroken.out))
 
 

@@ -11,8 +11,9 @@ from lightning_modules.registry import method_class
 from tests.domains import built, domains
 
 
-def test_the_domain_loss_weighs_the_domains_equally_whatever_their_sizes():
-    logits, truth = torch.linspace(-2, 3, 7), torch.tensor([1.0, 1, 0, 0, 0, 0, 0])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_the_domain_loss_weighs_the_domains_equally_whatever_their_sizes(scale):
+    logits, truth = scale * torch.linspace(-2, 3, 7), torch.tensor([1.0, 1, 0, 0, 0, 0, 0])
     losses = F.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     torch.testing.assert_close(domain_loss(logits, 2), (losses[:2].mean() + losses[2:].mean()) / 2)
 

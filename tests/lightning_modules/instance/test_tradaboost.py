@@ -57,6 +57,13 @@ def test_learners_no_better_than_chance_leave_a_usable_classifier_and_a_remark()
     assert "beat chance" in method.remarks[0]
 
 
+def test_a_first_learner_that_misses_every_target_row_leaves_finite_weights():
+    rows, labels = blobs(classes=2)
+    rounds = list(boost(Domains(rows, labels, rows, rows[:4], 1 - labels[:4]), 2, 20, even_start=False))
+    assert rounds[0].error == 1
+    assert all(each.weights.isfinite().all() and each.weights.min() > 0 for each in rounds)
+
+
 def test_the_networks_weights_drop_negligible_rows_and_balance_the_domains():
     weights = training_weights(torch.tensor([3.0, 1.0, 0.02, 10.0, 30.0]), 3)
     assert weights.tolist() == pytest.approx([0.375, 0.125, 0, 0.125, 0.375])

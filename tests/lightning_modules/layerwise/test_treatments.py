@@ -133,6 +133,7 @@ def test_accuracy_is_over_images_and_not_over_batches(bases):
 def test_a_last_batch_of_one_and_a_short_only_batch_both_train(images, steps):
     module = fitted(BaseB(toy_net, 3, SOLVER), toy_loader(images, batch_size=64))
     assert module.global_step == steps
+    assert not torch.equal(module.network.fc8.weight, BaseB(toy_net, 3, SOLVER).network.fc8.weight)
     assert all(parameter.isfinite().all() for parameter in module.parameters())
 
 

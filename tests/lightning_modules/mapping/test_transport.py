@@ -92,7 +92,8 @@ def test_past_the_limit_blocks_approximate_the_plan_and_say_so(monkeypatch):
     (source, labels), (target, truth) = blobs(600), blobs(450, shift=20, seed=1)
     given = Domains(source[labels.argsort()], labels.sort().values, target)
     assert not fit(transport.ExactTransport(3), given).remarks
-    monkeypatch.setattr(transport, "MOST_PAIRS", 600 * 450 - 1)
+    assert transport.ExactTransport.most_pairs >= 100_000_000
+    monkeypatch.setattr(transport.Transport, "most_pairs", 600 * 450 - 1)
     monkeypatch.setattr(transport, "BLOCK", 100)
     method = fit(transport.ExactTransport(3), given)
     assert "approximated" in method.remarks[0]

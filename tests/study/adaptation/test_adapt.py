@@ -47,7 +47,7 @@ def predictions(method, out="out"):
 
 
 def test_the_command_runs_all_that_apply_quietly_and_draws_them():
-    names = ("=1+1", "$x$ <b>", "猫")
+    names = ("=1+1", r"$\bad$ <b>", "猫")
     files = saved("s.csv", table(names=names)), saved("t.csv", table(names=names, shift=np.array([4, 0, 0]), seed=1))
     done = run("adapt", "--source", files[0], "--target", files[1], "--out", "out", "--set", "dimensions=3")
     assert (done.returncode, done.stderr) == (0, "")
@@ -100,9 +100,19 @@ def test_labelled_rows_are_not_scored_though_only_some_are_in_the_target():
     assert scores[0].equals(scores[1])
 
 
-def test_a_placeholder_for_the_targets_labels_gives_predictions_and_no_accuracy():
-    assert "accuracy" not in adapt("sa", target=TARGET.assign(label=-1))
+@pytest.mark.parametrize("labels", [-1, ["jan", "feb"] * 30])
+def test_target_labels_that_are_no_classes_give_predictions_and_no_accuracy(labels, capsys):
+    assert "accuracy" not in adapt("sa", target=TARGET.assign(label=labels))
     assert len(predictions("sa")) == len(TARGET)
+    assert "none of the classes, so no row is scored" in capsys.readouterr().err
+
+
+def test_each_weight_names_its_source_row():
+    kept = TARGET[TARGET["label"].ne("dog")]
+    adapt("tradaboost", target=kept[6:], target_labelled=saved("l.csv", kept[:6]), classes=["cat", "eel"])
+    weights = pd.read_csv("out/tradaboost/weights.csv")
+    assert weights["item"].tolist() == SOURCE.index[SOURCE["label"].ne("dog")].tolist()
+    assert (set(weights["source"]), weights["weight"].gt(0).all()) == ({"s.csv"}, True)
 
 
 def test_sources_that_spell_a_class_differently_share_it():
@@ -153,7 +163,7 @@ def test_one_failure_stops_no_other_method_and_is_raised_if_it_was_asked_for(mon
         ("ssftl", {}, "needs both --tags and --classes"),
         ("tca", {"settings": {"reg": 1}}, "--set reg: none of"),
         ("tca", {"settings": {"mu": 0}}, "for tca, mu must be a number above 0"),
-        ("tca", {"target": table(names=("a", "b", "c"))}, "t.csv: its labels, such as a, are none"),
+        ("tca", dict.fromkeys(["source", "target"], SOURCE[["label"]].assign(text="it is the")), "no words"),
         ("tca", {"source": SOURCE.assign(label="cat")}, "s.csv: every row is labelled cat"),
         ("dan", {"settings": {"backbone": "lenet"}}, "choose a network for images with --model"),
         ("dan", {"settings": {"frozen": 1}}, "frozen=1: the backbone has 0 trained stages"),
@@ -225,7 +235,7 @@ def test_ssftl_classifies_new_classes_from_tags_and_trains_its_bank_once(cache, 
     Path("labels.csv").write_text("Label;Tags\nHaute cuisine;food baking\n")
     options = {"out": "out", "tags": saved("tags.csv.gz", tags), "classes": ["sport", "Haute cuisine"]}
 
-    with pytest.raises(RunsFailedError, match=r"tags.csv.gz: .* Haute cuisine; give their tags with --label-tags"):
+    with pytest.raises(InputError, match=r"tags.csv.gz: .* Haute cuisine; give their tags with --label-tags"):
         study.adapt(sources, saved("t.csv", target), "ssftl", **options)
     for trainings in (1, 0, 1):
         capsys.readouterr()
@@ -249,8 +259,8 @@ def test_rank_sources_puts_the_like_domain_first():
     mix, other = random.normal(size=(2, 3, 12))
     for name, factors in {"target": mix, "like": mix + 0.1 * other, "unlike": other}.items():
         np.savez(name, X=random.normal(size=(300, 3)) @ factors + 0.3 * random.normal(size=(300, 12)))
-    ranking = study.rank_sources(["unlike.npz", "like.npz"], "target.npz")
-    assert ranking[["rank", "source"]].values.tolist() == [[1, "like.npz"], [2, "unlike.npz"]]
+    done = run("rank-sources", "unlike.npz", "like.npz", "--target", "target.npz")
+    assert [line.split()[:2] for line in done.stdout.splitlines()[1:]] == [["1", "like.npz"], ["2", "unlike.npz"]]
 
 
 def test_another_package_adds_a_method_as_the_manual_shows(tmp_path, monkeypatch):

@@ -122,3 +122,24 @@ def test_a_run_that_diverges_leaves_one_line_and_no_model_and_a_study_leaves_the
     assert [path.parent.name for path in Path("out").rglob("model")] == ["source-only"]
     with pytest.raises(InputError, match="did not write"):
         study.study(out="out")
+
+
+def test_a_changed_image_retrains_and_a_touched_one_or_a_flat_copy_does_not(in_process):
+    def trained(target):
+        before = len(in_process.trained)
+        table = study.adapt("mnist", target, "dan", out="out", settings=QUICK)
+        assert ("accuracy" in table, len(scores("out", "dan"))) == (target != "flat", 40)
+        return len(in_process.trained) - before
+
+    assert trained(class_folders("target", digit_files.DIGITS)) == 2
+    (image := next(Path("target").rglob("00.png"))).touch()
+    assert trained("target") == trained(class_folders("flat", [""] * 40)) == 0
+    Image.open(image).rotate(90).save(image)
+    assert trained("target") == 2
+
+
+def test_one_error_names_the_broken_images_of_both_domains():
+    for name, number in (("source", "03"), ("target", "07")):
+        next(Path(class_folders(name, digit_files.DIGITS)).rglob(f"{number}.png")).write_bytes(b"")
+    with pytest.raises(InputError, match=r"2 of the images: .*source.*03\.png.*target.*07\.png"):
+        study.adapt("source", "target", "dan", out="out", model="lenet")

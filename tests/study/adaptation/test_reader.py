@@ -128,7 +128,7 @@ def test_a_spreadsheets_capitals_do_not_make_new_categories(read):
 def test_the_first_of_some_texts_is_not_taken_for_a_header(starts, tmp_path):
     lines = (f"{starts[n % 2]}this is text {n}\n" for n in range(10))
     (path := tmp_path / "texts.txt").write_text("".join(lines))
-    with pytest.raises(InputError, match="the first row holds a text"):
+    with pytest.raises(InputError, match="the first row seems to hold a text"):
         alone(path)
 
 

@@ -54,3 +54,10 @@ def test_text_scores_every_pair_of_classes_on_texts_that_were_not_labelled(tmp_p
 def test_missing_data_is_named(name, missing, tmp_path):
     with pytest.raises(InputError, match=missing):
         study.benchmark(name, data=tmp_path, out=tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["office-caltech", "text", "digits"])
+def test_someone_elses_results_are_never_replaced(name, tmp_path):
+    (tmp_path / "results.csv").write_text("method,accuracy\nmine,1\n")
+    with pytest.raises(InputError, match="did not write"):
+        study.benchmark(name, data=tmp_path, out=tmp_path)

@@ -8,6 +8,7 @@ from matplotlib.colors import to_rgb
 from study.findings import with_gaps
 from study.plots import FIGURES, figures
 from study.plots.comparison import PAPER_CURVES
+from study.plots.lettering import legible
 from study.plots.style import theme
 from study.results import read_results, write_results
 
@@ -128,3 +129,7 @@ def test_users_text_stays_text(tmp_path):
     report = report_of(tmp_path, rows, tmp_path)  # read as mathematics, $\bad$ would stop the drawing
     assert r"Data: \<b\>\|\$\\bad\$." in report
     assert "figure3" in links(report)
+
+
+def test_a_character_that_no_font_has_is_spelled_out():
+    assert legible("é $x$ قطة \U0010fffd\x1b") == r"é $x$ قطة \U0010fffd\x1b"

@@ -1,16 +1,19 @@
 import re
+from collections import OrderedDict
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 from torch import nn
 
 import study
 from lightning_modules.networks.zoo import untrained
-from study import training
+from study import fitting, training
 from study.datasets.pictures import open_pictures
 from study.image_features import Backbone
+from study.store import Store
 from study.sweeps.job import GIVEN_DONOR
 from study.tables import read_table
 from tests.commands import run
@@ -111,8 +114,9 @@ def test_broken_images_are_all_named_and_no_file_of_the_users_is_replaced(tmp_pa
         study.sweep(photos, **options)
     for name in ("1/3.png", "2/4.png"):
         (photos / name).write_bytes(b"")
-    with pytest.raises(study.InputError, match=r"3\.png.*4\.png"):
-        study.sweep(photos, **options)
+    (class_folders(tmp_path / "source") / "b/5.png").write_bytes(b"")
+    with pytest.raises(study.InputError, match=r"3\.png.*4\.png.*5\.png"):
+        study.sweep(photos, source=tmp_path / "source", **options)
     assert in_process.trained == []
 
 
@@ -144,3 +148,59 @@ def test_a_transformer_is_swept_and_fine_tuned_more_gently(tmp_path, photos, in_
     assert rows["treatment"].tolist() == ["base", "AnB", "AnB+"]
     assert all(run.recipe.solver.share < GIVEN_DONOR[0].share for run in in_process.trained)
     assert len(study.predict(tmp_path / "out", photos)) == 40
+
+
+def test_a_repeated_sweep_trains_only_what_was_cut_or_changed_and_keeps_any_other_model(tmp_path, photos, in_process):
+    out, model = tmp_path / "out", own_model()
+
+    def trained(**options):
+        before = len(in_process.trained)
+        study.sweep(photos, model=model, size=16, epochs=1, layers=[2], out=out, **options)
+        return len(in_process.trained) - before, len(list(out.glob("earlier/*/model")))
+
+    assert [trained(), trained()] == [(3, 0), (0, 0)]
+    first = pd.read_csv(out / "results.csv").drop(columns="seconds")
+    for path in out.glob("runs/*/*.pt"):
+        path.write_bytes(path.read_bytes()[:300])
+    assert trained() == (3, 0)
+    assert pd.read_csv(out / "results.csv").drop(columns="seconds").equals(first)
+    assert trained(margin=40) == (0, 1)
+    (out / "results.csv").unlink()
+    assert trained(margin=40) == (0, 2)
+    item = read_table(out / "split.csv").query("part == 'train'")["item"].iat[0]
+    Image.open(photos / item).rotate(90).save(photos / item)
+    assert trained() == (3, 3)
+
+    (out / "model").write_bytes((out / "model").read_bytes()[:300])
+    with pytest.raises(study.InputError, match="model: is cut short"):
+        study.predict(out, photos, module=model)
+
+
+def test_a_stopped_fine_tuning_ends_with_the_weights_of_an_unbroken_one(tmp_path, photos, in_process, monkeypatch):
+    options = {"model": own_model(), "size": 16, "epochs": 4, "layers": [2]}
+    run_id = study.sweep(photos, out=tmp_path / "unbroken", **options).query("treatment == 'AnB+'")["run_id"].item()
+    monkeypatch.setattr(fitting, "SECONDS_BETWEEN_REPORTS", 0)
+    with monkeypatch.context() as patch, pytest.raises(study.RunsFailedError):
+        patch.setattr(Store, "report_step", lambda store, run, step: (run.id, step) == (run_id, 3) and store.revoke())
+        study.sweep(photos, out=tmp_path / "stopped", **options)
+    assert (tmp_path / "stopped/runs" / run_id / "checkpoint.pt").exists()
+    study.sweep(photos, out=tmp_path / "stopped", **options)
+    ends = (torch.load(tmp_path / out / "runs" / run_id / "weights.pt")["weights"] for out in ("stopped", "unbroken"))
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_odd_names_of_stages_and_folders_stay_text(tmp_path, in_process):
+    names = ["<b>|$^$ قطة", "猫", "pool", "flat", "head"]
+    model = nn.Sequential(OrderedDict(zip(names, own_model(), strict=True)))
+    photos = class_folders(tmp_path / "[red]\x1b 猫")
+    study.sweep(photos, model=model, cuts=names[:2], size=16, epochs=1, out=tmp_path / "out")
+    assert r"| freeze through \<b\>\|\$^\$ قطة, train" in (tmp_path / "out/report.md").read_text("utf-8")
+
+
+def test_alexnet_is_swept_on_images_far_smaller_than_it_takes(tmp_path, photos, in_process):
+    alexnet = untrained("torchvision/alexnet", 2)
+    alexnet.classifier = nn.Linear(256 * 6 * 6, 2)  # the whole one takes 230 MB for each choice
+    rows = study.sweep(photos, model=alexnet, layers=[1], epochs=0.1, out=tmp_path / "out")
+    assert rows["train_loss"].notna().tolist() == [True] * 3
+    assert {run.recipe.preprocessing.crop for run in in_process.trained} == {224}
