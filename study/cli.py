@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -171,6 +172,8 @@ def main() -> None:
         sys.exit(printable(f"error: {error}"))
     except OSError as error:
         sys.exit(printable(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"))
+    finally:
+        gc.freeze()  # or Python spends a second on torch's objects as it exits
 
 
 def _words(text: str | None) -> list[str] | None:

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from study import options
 from study.errors import InputError
+from study.invocation import command
 from study.locations import Location, as_path, existing
-from study.terminal import busy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from torch import nn
 
 
-@busy()
+@command()
 def study(
     preset: str = "sample",
     *,
@@ -58,7 +58,7 @@ def study(
         return grid.preview(workers) if dry_run else grid.run(workers)
 
 
-@busy()
+@command()
 def sweep(
     target: Location,
     *,
@@ -115,7 +115,7 @@ def sweep(
         return Sweep(subject, target, source, weights, settings).run(as_path(out), workers)
 
 
-@busy()
+@command()
 def predict(
     model: Location, input: Location, *, out: Location | None = None, module: nn.Module | None = None
 ) -> DataFrame:
@@ -140,7 +140,7 @@ def predict(
     return table
 
 
-@busy()
+@command()
 def figures(results: Location, out: Location) -> DataFrame:
     """Draw the figures, findings and report of a results table into `out`.
 
@@ -152,7 +152,7 @@ def figures(results: Location, out: Location) -> DataFrame:
     return plots.figures(as_path(results), as_path(out))
 
 
-@busy()
+@command()
 def splits(data: Location | None = None, *, out: Location) -> DataFrame:
     """Write each class's side of the four random splits, and its kind: for the classes of `data`, else all 1000."""
     data = existing(data)

@@ -1,12 +1,8 @@
 """What is sent to a worker. Only the worker imports Lightning, so a study with nothing to train starts quickly."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-
 from study.datasets.cache import PIXELS, Images
 from study.errors import InputError
+from study.garbage import collected
 from study.runs import Group
 from study.store import Store
 
@@ -31,18 +27,3 @@ def require_access(images: Images, store: Store | None) -> None:
         raise InputError(f"cannot see the images at {images.folder}; point TRANSFERABILITY_DATA at a shared folder")
     if store and not store.folder.is_dir():
         raise InputError(f"cannot see {store.folder}; --out must be a shared folder")
-
-
-@contextmanager
-def collected() -> Iterator[None]:
-    """A Trainer and its module refer to each other, and would keep their tensors through the next job."""
-    _freeze_imports()
-    gc.collect()  # what a failed job left, which its exception held on to
-    yield
-    gc.collect()
-
-
-@cache
-def _freeze_imports() -> None:
-    """Spare the collector the objects that torch and Lightning made on import."""
-    gc.freeze()

@@ -1,5 +1,6 @@
 """Child processes that leave Ctrl-C to their parent, and end when it does. Scripts need no `__main__` guard."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,8 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from loky import ProcessPoolExecutor
+
+from study.garbage import RARE_THRESHOLD
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,6 +56,7 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    gc.set_threshold(RARE_THRESHOLD)  # while it loads its libraries
     multiprocessing.set_start_method("spawn", force=True)  # a DataLoader's children do not know loky's
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

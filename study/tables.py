@@ -2,17 +2,20 @@
 
 import csv
 import gzip
+import math
 import re
 import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from study.errors import InputError
 from study.files import replacing
@@ -24,8 +27,9 @@ CHUNK = 1 << 20
 
 FORMULA = re.compile(r"'*[=+\-@]\s*\S")  # what a spreadsheet would run, behind any apostrophes that disarm it
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
-THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
+DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
+THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+WITH_A_POINT = re.compile(r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
 BLANK_GROUPERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # French and Swiss
 
 
@@ -35,21 +39,10 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     The index is the row number that a spreadsheet shows. Columns in `required` are spelled as there,
     the others in lower case with underscores for spaces.
     """
-    text = read_text(path)
-    csv.field_size_limit(MAX_BYTES)  # a cell may hold a whole document
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    try:
-        rows = dict(_rows(text, separator, strict=True))
-    except csv.Error as error:
-        if separator != "\t" or "\t" not in text:
-            raise InputError(f"{path}: not a readable table ({error}); look for a stray quotation mark") from None
-        rows = dict(_rows(text, separator, quoting=csv.QUOTE_NONE))  # many TSV files give quotation marks no meaning
-    if not rows:
-        raise InputError(f"{path}: the file is empty")
-
+    rows = read_rows(path)
     header_row = _header_row(dict(islice(rows.items(), LEADING_ROWS)), required)
     spelling = {column_key(name): name for name in required}
-    names = [spelling.get(column_key(cell), column_key(cell)) for cell in _trimmed(rows[header_row])]
+    names = [spelling.get(column_key(cell), column_key(cell)) for cell in trimmed(rows[header_row])]
     if missing := [name for name in required if name not in names]:
         raise InputError(f"{path}: no column named {', '.join(missing)}")
     if header_row > min(rows) and not required and any(map(PLAIN_NUMBER.fullmatch, names)):
@@ -61,7 +54,8 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
     for number, row in body.items():
         if len(row) < len(names) or any(row[len(names) :]):
             raise InputError(f"{path}, row {number}: {len(row)} cells under a header of {len(names)}")
-    table = pd.DataFrame([row[: len(names)] for row in body.values()], index=list(body), columns=names, dtype=str)
+        del row[len(names) :]
+    table = pd.DataFrame(list(body.values()), index=list(body), columns=names, dtype=str)
     for position, name in enumerate(names):  # an unnamed first column holds the row labels that pandas and R write
         if position and not name and table.iloc[:, position].ne("").any():
             raise InputError(f"{path}: column {position + 1} has values but no name in row {header_row}")
@@ -70,23 +64,27 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
 
 def numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Columns of `read_table` as floats, NaN where empty. Pass them together: they share one decimal mark."""
-    plain, text = cells, "".join(cells.to_numpy().ravel())
+    written = plain = np.asarray(cells, object).ravel().tolist()
+    text = "".join(written)
     for mark in BLANK_GROUPERS + ",." * ("," in text):
         plain = _ungrouped(plain, mark) if mark in text else plain
-    if "," in text and (commas := _matching(plain, DECIMAL_COMMA)).any(axis=None):
-        if commas.equals(_matching(cells, THOUSANDS_COMMA)):
-            reject(cells, commas, path, "could have a decimal or a thousands comma; save numbers without grouping")
-        points = _matching(plain, r"[+-]?[\d,]*\.[\d.,]+(?:[eE][+-]?\d+)?")
-        reject(cells, points, path, "has a point where other numbers have a comma; use one decimal mark, no grouping")
-        plain = plain.replace(",", ".", regex=True)
-    values = plain.apply(pd.to_numeric, errors="coerce").astype(float)
-    reject(cells, cells.ne("") & ~np.isfinite(values), path, "is not a number")
-    return values
+    if "," in text and any(map(DECIMAL_COMMA.fullmatch, plain)):
+        if all(map(eq, _matching(plain, DECIMAL_COMMA), _matching(written, THOUSANDS_COMMA))):
+            cause = "could have a decimal or a thousands comma; save numbers without grouping"
+            reject(cells, [*_matching(plain, DECIMAL_COMMA)], path, cause)
+        if "." in text:
+            cause = "has a point where other numbers have a comma; use one decimal mark, no grouping"
+            reject(cells, [*_matching(plain, WITH_A_POINT)], path, cause)
+        plain = [cell.replace(",", ".") for cell in plain]
+    values = np.fromiter(map(_float, plain), float, len(plain))
+    if not np.isfinite(values).all():
+        reject(cells, np.fromiter(map(bool, written), bool) & ~np.isfinite(values), path, "is not a number")
+    return pd.DataFrame(values.reshape(cells.shape), cells.index, cells.columns)
 
 
-def reject(cells: pd.DataFrame, bad: pd.DataFrame | pd.Series, path: Path, cause: str) -> None:
+def reject(cells: pd.DataFrame, bad: ArrayLike, path: Path, cause: str) -> None:
     """Raise an `InputError` that names the first of `cells` marked in `bad`, if there is one."""
-    for row, column in np.argwhere(pd.DataFrame(bad).to_numpy(dtype=bool))[:1]:
+    for row, column in np.argwhere(np.asarray(bad, bool).reshape(cells.shape))[:1]:
         value = repr(cells.iat[row, column]) if cells.iat[row, column] else "an empty cell"
         raise InputError(f"{path}, row {cells.index[row]}, column {cells.columns[column]}: {value} {cause}")
 
@@ -99,6 +97,22 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     text = safe.to_csv(index=False, lineterminator="\n")
     with replacing(path) as draft:  # Excel takes a file for UTF-8 only if it has a byte-order mark
         draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace"))
+
+
+def read_rows(path: Path) -> dict[int, list[str]]:
+    """The cells of each row that holds anything, by the number that a spreadsheet shows."""
+    text = read_text(path)
+    csv.field_size_limit(MAX_BYTES)  # a cell may hold a whole document
+    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+    try:
+        rows = dict(_rows(text, separator, strict=True))
+    except csv.Error as error:
+        if separator != "\t" or "\t" not in text:
+            raise InputError(f"{path}: not a readable table ({error}); look for a stray quotation mark") from None
+        rows = dict(_rows(text, separator, quoting=csv.QUOTE_NONE))  # many TSV files give quotation marks no meaning
+    if not rows:
+        raise InputError(f"{path}: the file is empty")
+    return rows
 
 
 def read_text(path: Path) -> str:
@@ -120,9 +134,10 @@ def _rows(text: str, separator: str, **dialect: Any) -> Iterator[tuple[int, list
     """The rows that hold anything, each with its number."""
     lines = (line[0] for line in re.finditer(r".+\n?|\n", text))  # a StringIO would copy it, at 4 bytes a letter
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
+    disarmed = "'" in text
     for number, row in enumerate(reader, start=1):
-        if any(cells := [_restored(cell.strip()) for cell in row]):
-            yield number, cells
+        if any(cells := list(map(str.strip, row))):
+            yield number, list(map(_restored, cells)) if disarmed else cells
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
@@ -142,7 +157,7 @@ def _header_row(rows: dict[int, list[str]], required: Iterable[str]) -> int:
     named = {number: len(wanted.intersection(map(column_key, row))) for number, row in rows.items()}
     if any(named.values()):
         return max(named, key=named.__getitem__)
-    widths = {number: len(_trimmed(row)) for number, row in rows.items()}
+    widths = {number: len(trimmed(row)) for number, row in rows.items()}
     usual = max(Counter(widths.values()).items(), key=lambda item: item[::-1])[0]
     return next(number for number, width in widths.items() if width >= usual)
 
@@ -151,22 +166,32 @@ def column_key(name: str) -> str:
     return "_".join(name.lower().split())
 
 
-def _trimmed(row: list[str]) -> list[str]:
+def trimmed(row: list[str]) -> list[str]:
     return row[: max(position for position, cell in enumerate(row, start=1) if cell)]
 
 
-def _ungrouped(cells: pd.DataFrame, mark: str) -> pd.DataFrame:
+def _ungrouped(cells: list[str], mark: str) -> list[str]:
     """Without `mark`, if it only ever stands between thousands and cannot be the decimal mark."""
+
+    def always(pattern: str) -> bool:
+        return all(re.fullmatch(pattern, cell) for cell in cells if mark in cell)
+
     sign = re.escape(mark)
-    grouped = _matching(cells, rf"[+-]?[1-9]\d{{0,2}}(?:{sign}\d{{3}})+(?:[{',.'.replace(mark, '')}]\d+)?")
-    doubtful = mark in ",." and grouped.equals(_matching(cells, rf"[+-]?\d+{sign}\d+"))
-    if doubtful or not grouped.equals(_matching(cells, rf".*{sign}.*")):
+    grouped = always(rf"[+-]?[1-9]\d{{0,2}}(?:{sign}\d{{3}})+(?:[{',.'.replace(mark, '')}]\d+)?")
+    if not grouped or (mark in ",." and always(rf"[+-]?\d+{sign}\d+")):
         return cells
-    return cells.replace(sign, "", regex=True)
+    return [cell.replace(mark, "") for cell in cells]
 
 
-def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    return cells.apply(lambda column: column.str.fullmatch(pattern)).astype(bool)
+def _matching(cells: list[str], pattern: re.Pattern[str]) -> Iterator[bool]:
+    return map(bool, map(pattern.fullmatch, cells))
+
+
+def _float(cell: str) -> float:
+    try:
+        return math.nan if "_" in cell else float(cell)  # Python would read 1_2 as 12
+    except ValueError:
+        return math.nan
 
 
 def _disarmed(cell: object) -> object:

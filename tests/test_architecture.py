@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[1]
 
 # Lowest first. A module may import only from its own layer, or from one before it.
 LAYERS = [
-    "errors terminal files locations display tables processes recipe presets options outputs labelling models",
+    "errors display terminal garbage invocation locations files processes",
+    "tables recipe presets options outputs labelling models",
     "datasets",
     "results findings advice answer",
     "plots",

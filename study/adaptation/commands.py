@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from lightning_modules.registry import method_names
 from study import options
 from study.errors import InputError
+from study.invocation import command
 from study.locations import Location, as_path, existing
-from study.terminal import busy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-@busy()
+@command()
 def adapt(
     source: Location | Sequence[Location],
     target: Location,
@@ -63,7 +63,7 @@ def adapt(
     return Adaptation(problem, unseen, reader, folder).run(methods, earlier, strict=names is not None)
 
 
-@busy()
+@command()
 def rank_sources(
     sources: Sequence[Location],
     target: Location,

@@ -12,12 +12,12 @@ from torch import Tensor
 from lightning_modules.deep import Deep
 from lightning_modules.linalg import sample
 from lightning_modules.registry import method_class
-from study import jobs
 from study.datasets.augment import central, shown
 from study.datasets.cache import Images
 from study.datasets.pairs import pixels_at
 from study.datasets.tasks import Selection
 from study.datasets.views import View
+from study.garbage import collected
 from study.runner import execute, failures_among, pending
 from study.runs import GivenDonor, Stored
 from study.store import Store
@@ -120,5 +120,5 @@ def train_runs(runs: Sequence[DeepRun], store: Store, workers: Workers) -> dict[
 def _job(group: tuple[DeepRun], store: Store, _decoders: int) -> None:
     from study.adaptation import training
 
-    with jobs.collected():
+    with collected():
         training.train(group[0], store)

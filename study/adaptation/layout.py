@@ -63,7 +63,7 @@ class Layout:
             note(f"{path}: used as features, though like ids they never repeat: {', '.join(having('serial'))}")
         if not (text or numeric or categorical):
             raise InputError(f"{path}: no column holds features")
-        categories = {name: sorted(set(_one_spelling(rest[name], path))) for name in categorical}
+        categories = {name: sorted(set(one_spelling(rest[name], path))) for name in categorical}
         return cls(label=label, text=text, numeric=numeric, categories=categories, ids=having("id"), unused=unused)
 
     def read(self, table: pd.DataFrame, path: Path, *, labelled: bool) -> Domain:
@@ -77,7 +77,7 @@ class Layout:
             note(f"{path}: not used, as the source has no such column: {', '.join(extra)}")
         worded = table[[self.text] if self.text else list(self.categories)]
         reject(worded, worded.eq(""), path, f"is not allowed here; {REMEDY}")
-        labels = _one_spelling(_labels(table[label]), path) if label else None
+        labels = one_spelling(_labels(table[label]), path) if label else None
         if labels is not None and labelled:
             reject(table[[label]], labels.eq(""), path, f"is not a label; {REMEDY}")
 
@@ -134,7 +134,7 @@ def _labels(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.str.lower().isin(MISSING if _is_numeric(cells) else NO_LABEL), "")
 
 
-def _one_spelling(cells: pd.Series, path: Path) -> pd.Series:
+def one_spelling(cells: pd.Series, path: Path) -> pd.Series:
     """Words that differ only in letter case, as the commonest of them. Short codes, such as `Aa`, keep theirs."""
     commonest: dict[str, str] = {}
     words = [word for word in cells.value_counts().index if len(word) > LONGEST_CODE or word.lower() == "no"]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from study.adaptation.documents import documents_below, read_documents
 from study.adaptation.domain import Domain, counts_rows
-from study.adaptation.layout import Layout
+from study.adaptation.layout import Layout, one_spelling
 from study.datasets.archives import as_folder
 from study.datasets.decode import SUFFIXES as IMAGE_SUFFIXES
 from study.datasets.decode import with_one_error
@@ -132,7 +132,8 @@ class Reader:
     def _seen(self, path: Path, pictures: Pictures) -> Domain:
         self.model = self.model or ("lenet" if pictures.like_digits else "resnet18")
         features = self.backbone.features(pictures.source, self.stage)
-        return Domain(path, features, pictures.labels, pictures.items, pictures.source)
+        labels = pictures.labels and one_spelling(pd.Series(pictures.labels, name="label"), path).tolist()
+        return Domain(path, features, labels, pictures.items, pictures.source)
 
 
 def read_pictures(path: Path) -> Pictures:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from study import options
 from study.errors import InputError
+from study.invocation import command
 from study.locations import Location, as_path, existing
-from study.terminal import busy
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 BENCHMARKS = ("office-caltech", "text", "digits")
 
 
-@busy()
+@command()
 def benchmark(name: str, *, data: Location | None = None, out: Location) -> DataFrame:
     """Run a published protocol, and write each task's accuracy to `out`. Returns our means beside the published."""
     name = options.one_of("benchmark", name, BENCHMARKS)

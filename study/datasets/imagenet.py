@@ -75,7 +75,7 @@ def _val_labels(root: Path) -> dict[str, str]:
 def _read_pairs(path: Path) -> dict[str, str]:
     """Lines that start with an image's name and its wnid. Bounding boxes follow, and are not needed."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    pairs = dict(re.findall(r'^"?([\w-]+)(?:\.\w+)?[",;\t ]+(n\d{8})\b', text, flags=re.MULTILINE))
+    pairs = dict(re.findall(r'^[" ]*([\w-]+)(?:\.\w+)?[",;\t ]+(n\d{8})\b', text, flags=re.MULTILINE))
     if not pairs:
         raise InputError(f"{path}: no line gives an image's name and its wnid")
     return pairs

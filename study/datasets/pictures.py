@@ -1,7 +1,6 @@
 """One domain's images, with any labels: from a folder, an archive, a list, an array or a published set of digits."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,13 +16,10 @@ from study.datasets.decode import SUFFIXES, decode
 from study.datasets.digits import FILES, digit_set, read_digits
 from study.datasets.folders import innermost, part_named
 from study.datasets.listing import file_state, images_below
+from study.datasets.lists import as_image_list
 from study.errors import InputError
-from study.tables import read_text
 
-SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
-LISTED = re.compile(rf'"?(.+?{SUFFIX.pattern})"?(?:\s*[\s,;]\s*([^\t,;]+))?', re.IGNORECASE)
 LARGEST_DIGIT = 32  # pixels a side
-LINES_ABOVE_A_LIST = 2  # a title and a header
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +48,14 @@ class Pictures:
 
 def names_pictures(path: Path) -> bool:
     """Whether `path` is a list of images or a set of digits. Neither would be known by its suffix."""
-    return bool(_digits_at(path) or (path.suffix.lower() == ".txt" and path.is_file() and _listed(path)))
+    return bool(_digits_at(path) or as_image_list(path))
 
 
 def open_pictures(path: Path) -> Pictures:
     if file := _digits_at(path):
         return Pictures.of_digits(file)
-    if path.suffix.lower() == ".txt" and path.is_file():
-        return _open_list(path)
+    if listed := as_image_list(path):
+        return Pictures.of_files(path, *listed.read())
     root, items = list_images(path if path.name.lower().endswith(SUFFIXES) else innermost(path))
     return Pictures.of_files(path, root, items, _folder_labels(root, items))
 
@@ -106,29 +102,3 @@ def _folder_labels(root: Path, items: list[str]) -> list[str] | None:
         return ["" if label in wrappers else label for label in labels]
     labels = [path[0] for path in folders if path]
     return labels if len(labels) == len(items) and len(set(labels)) > 1 else None  # one folder is only a wrapper
-
-
-def _listed(path: Path) -> dict[int, str]:
-    """By number, the lines that hold anything, from the first `path label` on; none if it is not near the top."""
-    lines = [(number, line.strip()) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
-    for at, (_, line) in enumerate(lines[: LINES_ABOVE_A_LIST + 1]):
-        if SUFFIX.search(line):  # with more cells before or after it, this is a table
-            entry = LISTED.fullmatch(line)
-            return dict(lines[at:]) if entry and not re.search("[\t,;]", entry[1]) else {}
-    return {}
-
-
-def _open_list(path: Path) -> Pictures:
-    items, labels = [], []
-    for number, line in _listed(path).items():
-        if not (entry := LISTED.fullmatch(line)):
-            raise InputError(f"{path}, line {number}: expected an image's path, then its label")
-        items.append(entry[1].replace("\\", "/"))
-        labels.append(entry[2] or "")
-    if not items:
-        raise InputError(f"{path}: lists no images")
-    folder = path.absolute().parent
-    for root in (folder, folder.parent):  # lists are often kept in a folder of their own, beside the images'
-        if (root / items[0]).is_file():
-            return Pictures.of_files(path, root, items, labels if any(labels) else None)
-    raise InputError(f"{path}: its first image, {items[0]}, is neither in {folder} nor in the folder above")

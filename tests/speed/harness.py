@@ -51,19 +51,24 @@ def answer(figures):
     print(json.dumps(figures))
 
 
+def peak_memory(arguments, **options):
+    """Run a program to its end. Returns the peak of the resident memory summed over its processes, in MB."""
+    process, peak = psutil.Popen(list(map(str, arguments)), **options), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+            process.wait(0.25)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments)
+    return peak / 1e6
+
+
 def measure(module, *arguments):
-    """What `python -m module` answers, and the peak of the resident memory summed over its processes."""
+    """What `python -m module` answers, and its peak memory."""
     with tempfile.TemporaryFile("w+") as output:
-        process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=output)
-        peak = 0
-        while process.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-            time.sleep(0.5)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, module)
+        peak = peak_memory([sys.executable, "-m", module, *arguments], stdout=output)
         output.seek(0)
-        return json.loads(output.readlines()[-1]) | {"peak_rss_mb": peak / 1e6}
+        return json.loads(output.readlines()[-1]) | {"peak_rss_mb": peak}
 
 
 def compare(case, contenders, repeats, out):

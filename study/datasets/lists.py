@@ -1,0 +1,82 @@
+"""Lists of images: a path on each line, with any label after a space or in another column."""
+
+import re
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from study.datasets.decode import SUFFIXES
+from study.errors import InputError
+from study.tables import LEADING_ROWS, PLAIN_NUMBER, column_key, read_rows, read_text, trimmed
+from study.terminal import note
+
+LIST_SUFFIXES = (".txt", ".csv", ".tsv")
+IMAGE_SUFFIX = re.compile("|".join(map(re.escape, SUFFIXES)), re.IGNORECASE)
+PATH_THEN_LABEL = re.compile(rf'"?(.+?(?:{IMAGE_SUFFIX.pattern}))"?\s+(.+)', re.IGNORECASE)
+OPENING = 10_000  # characters, in which a list names its first image
+
+
+class ImageList(NamedTuple):
+    file: Path
+    rows: dict[int, list[str]]
+    paths: int  # the column that holds them
+    labels: int
+    unused: list[str]
+
+    def read(self) -> tuple[Path, list[str], list[str] | None]:
+        """The folder that the paths start from, the paths, and the labels if there are any."""
+        items, labels = [], []
+        for number, row in self.rows.items():
+            if not _is_image(item := _cell(row, self.paths)) or (len(row) > 2 and not self.unused):
+                raise InputError(f"{self.file}, line {number}: expected an image's path, and its label")
+            items.append(item.replace("\\", "/"))
+            labels.append(_cell(row, self.labels))
+        if not (root := _root(self.file, items[0])):
+            raise InputError(f"{self.file}: its first image, {items[0]}, is neither beside it nor in the folder above")
+        if self.unused:
+            note(f"{self.file}: read as a list of images, without its columns {', '.join(self.unused)}")
+        return root, items, labels if any(labels) else None
+
+
+def as_image_list(file: Path) -> ImageList | None:
+    """None for any other file, such as a table of features in which one column names each row's image."""
+    if not (file.suffix.lower() in LIST_SUFFIXES and file.is_file() and IMAGE_SUFFIX.search(read_text(file)[:OPENING])):
+        return None
+    rows = [(number, _cells(row)) for number, row in read_rows(file).items()]
+    starts = (at for at, (_, row) in enumerate(islice(rows, LEADING_ROWS)) if any(map(_is_image, row)))
+    if (start := next(starts, None)) is None:
+        return None
+    first, header = rows[start][1], [column_key(name) for name in rows[start - 1][1]] if start else []
+    paths = [*map(_is_image, first)].index(True)
+    there = _root(file, first[paths].replace("\\", "/"))
+    if len(first) <= 2 and len(header) <= 2:
+        meant = there or (file.suffix.lower() == ".txt" and start <= 2)  # `read` will say that the image is missing
+        return ImageList(file, dict(rows[start:]), paths, 1 - paths, []) if meant else None
+    labels = next((at for at, name in enumerate(header) if name in ("label", "class")), None)
+    others = {name: _cell(first, at) for at, name in enumerate(header) if at not in (paths, labels)}
+    if not there or labels is None or "text" in others or any(map(PLAIN_NUMBER.match, others.values())):
+        return None
+    return ImageList(file, dict(rows[start:]), paths, labels, [*others])
+
+
+def _cells(row: list[str]) -> list[str]:
+    """Without any empty ones at the end, and with a lone `path label` as two."""
+    row = trimmed(row)
+    pair = PATH_THEN_LABEL.fullmatch(row[0]) if len(row) == 1 else None
+    return list(pair.groups()) if pair else row
+
+
+def _cell(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
+def _is_image(cell: str) -> bool:
+    return cell.lower().endswith(SUFFIXES)
+
+
+def _root(file: Path, item: str) -> Path | None:
+    """Lists are often kept in a folder of their own, beside the images'."""
+    with suppress(OSError):  # a text may be too long for a file's name
+        return next((folder for folder in file.absolute().parents[:2] if (folder / item).is_file()), None)
+    return None
