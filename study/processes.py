@@ -56,7 +56,7 @@ def _follow_parent(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    gc.set_threshold(RARE_THRESHOLD)  # while it loads its libraries
+    gc.set_threshold(RARE_THRESHOLD)  # until a job's first `collected`, when its libraries have loaded
     multiprocessing.set_start_method("spawn", force=True)  # a DataLoader's children do not know loky's
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -49,12 +49,16 @@ def read_results(path: Path) -> pd.DataFrame:
 
 
 def write_results(frame: pd.DataFrame, path: Path) -> None:
-    """Write the rows in a fixed order and format, so that the same results always give the same bytes."""
+    write_table(formatted(frame), path)
+
+
+def formatted(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows in a fixed order and format, so that the same results always give the same bytes."""
     table = _with_all_columns(frame, fill=None).astype(dict.fromkeys(COUNTS, "Int64"))
     table = table.fillna({"source": ""}).sort_values(IDENTITY, key=_sort_key)
     for column, decimals in DECIMALS.items():
         table[column] = [f"{value:.{decimals}f}" if np.isfinite(value) else "" for value in _floats(table[column])]
-    write_table(table, path)
+    return table
 
 
 def is_dissimilar(results: pd.DataFrame) -> pd.Series:

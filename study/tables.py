@@ -25,6 +25,9 @@ LEADING_ROWS = 100  # where the separator and the header are looked for
 MAX_BYTES = 1_000_000_000
 CHUNK = 1 << 20
 
+LABEL_NAMES = ("label", "labels", "class")
+ID_NAME = r"(.*[_.-])?(id|uuid)|#|index|idx|row(_?(num|number|no))?|item|file(_?name)?|path|unnamed:_\d+"
+
 FORMULA = re.compile(r"'*[=+\-@]\s*\S")  # what a spreadsheet would run, behind any apostrophes that disarm it
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
@@ -91,12 +94,18 @@ def reject(cells: pd.DataFrame, bad: ArrayLike, path: Path, cause: str) -> None:
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame` without its index, whole or not at all."""
+    content = encoded(frame)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def encoded(frame: pd.DataFrame) -> bytes:
+    """Excel takes a file for UTF-8 only if it has a byte-order mark."""
     safe = frame.rename(columns=_disarmed)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype(object).map(_disarmed)
     text = safe.to_csv(index=False, lineterminator="\n")
-    with replacing(path) as draft:  # Excel takes a file for UTF-8 only if it has a byte-order mark
-        draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig", "backslashreplace")
 
 
 def read_rows(path: Path) -> dict[int, list[str]]:

@@ -12,12 +12,10 @@ import pandas as pd
 
 from study.adaptation.domain import FEWEST_COUNTED_ROWS, Domain, as_texts, counts_rows, respelled
 from study.errors import InputError
-from study.tables import BLANK_GROUPERS, numbers, reject
+from study.tables import BLANK_GROUPERS, ID_NAME, LABEL_NAMES, numbers, reject
 from study.terminal import note
 
-LABEL_NAMES = ("label", "labels", "class")
 POSSIBLE_LABEL_NAMES = ("target", "category", "y")
-ID_NAME = r"(.*[_.-])?(id|uuid)|#|index|idx|row(_?(num|number|no))?|item|file(_?name)?|path|unnamed:_\d+"
 NUMBER = rf"[+-]?(?:\d{{1,3}}(?:[{BLANK_GROUPERS}]\d{{3}})+(?:[.,]\d+)?|[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?)"
 NO_LABEL = ("", "nan", "#n/a", "?")
 MISSING = (*NO_LABEL, "na", "n/a", "null")  # among words, these may be classes

@@ -62,7 +62,9 @@ class Reader:
 
     def read(self, sources: Sequence[Path], target: Path, *, labelled: bool = True) -> tuple[list[Domain], Domain]:
         """The sources, in which every row needs a label if `labelled`, and the target."""
-        paths = (path for path in (*sources, target) if not names_pictures(path))
+        paths = (
+            path for path in (*sources, target) if self.text or self.layout or not names_pictures(path, self.label)
+        )
         tables = {path: self._table(path) for path in paths if path.name.lower().endswith(TABLE_SUFFIXES)}
         if tables and not self.layout:
             path, table = next(iter(tables.items()))
@@ -76,8 +78,8 @@ class Reader:
             foreign = self.layout.text and self.layout.text not in table  # corpora rarely share their column names
             layout = self._layout(table, path, set()) if foreign else self.layout
             domain = layout.read(table, path, labelled=labelled)
-        elif names_pictures(path):
-            domain = self._seen(path, open_pictures(path))
+        elif names_pictures(path, self.label):
+            domain = self._seen(path, open_pictures(path, self.label))
         else:
             domain = self._arrays(path) if path.suffix.lower() in ARRAY_SUFFIXES else self._folder(path)
         if labelled and "" in (labels := domain.required_labels()):

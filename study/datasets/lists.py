@@ -8,27 +8,29 @@ from typing import NamedTuple
 
 from study.datasets.decode import SUFFIXES
 from study.errors import InputError
-from study.tables import LEADING_ROWS, PLAIN_NUMBER, column_key, read_rows, read_text, trimmed
+from study.tables import ID_NAME, LABEL_NAMES, LEADING_ROWS, PLAIN_NUMBER, column_key, read_rows, read_text, trimmed
 from study.terminal import note
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv")
 IMAGE_SUFFIX = re.compile("|".join(map(re.escape, SUFFIXES)), re.IGNORECASE)
 PATH_THEN_LABEL = re.compile(rf'"?(.+?(?:{IMAGE_SUFFIX.pattern}))"?\s+(.+)', re.IGNORECASE)
+OTHER_FILE = re.compile(r"^\S+\.[A-Za-z]\w{1,3}\b")
 OPENING = 10_000  # characters, in which a list names its first image
 
 
 class ImageList(NamedTuple):
     file: Path
     rows: dict[int, list[str]]
+    width: int
     paths: int  # the column that holds them
-    labels: int
+    labels: int | None
     unused: list[str]
 
     def read(self) -> tuple[Path, list[str], list[str] | None]:
         """The folder that the paths start from, the paths, and the labels if there are any."""
         items, labels = [], []
         for number, row in self.rows.items():
-            if not _is_image(item := _cell(row, self.paths)) or (len(row) > 2 and not self.unused):
+            if not _is_image(item := _cell(row, self.paths)) or len(row) > self.width:
                 raise InputError(f"{self.file}, line {number}: expected an image's path, and its label")
             items.append(item.replace("\\", "/"))
             labels.append(_cell(row, self.labels))
@@ -39,25 +41,47 @@ class ImageList(NamedTuple):
         return root, items, labels if any(labels) else None
 
 
-def as_image_list(file: Path) -> ImageList | None:
+def as_image_list(file: Path, label: str | None = None) -> ImageList | None:
     """None for any other file, such as a table of features in which one column names each row's image."""
     if not (file.suffix.lower() in LIST_SUFFIXES and file.is_file() and IMAGE_SUFFIX.search(read_text(file)[:OPENING])):
         return None
-    rows = [(number, _cells(row)) for number, row in read_rows(file).items()]
+    rows = [(number, _cells(row)) for number, row in _rows(file).items()]
     starts = (at for at, (_, row) in enumerate(islice(rows, LEADING_ROWS)) if any(map(_is_image, row)))
     if (start := next(starts, None)) is None:
         return None
-    first, header = rows[start][1], [column_key(name) for name in rows[start - 1][1]] if start else []
+    first = rows[start][1]
     paths = [*map(_is_image, first)].index(True)
     there = _root(file, first[paths].replace("\\", "/"))
-    if len(first) <= 2 and len(header) <= 2:
-        meant = there or (file.suffix.lower() == ".txt" and start <= 2)  # `read` will say that the image is missing
-        return ImageList(file, dict(rows[start:]), paths, 1 - paths, []) if meant else None
-    labels = next((at for at, name in enumerate(header) if name in ("label", "class")), None)
-    others = {name: _cell(first, at) for at, name in enumerate(header) if at not in (paths, labels)}
-    if not there or labels is None or "text" in others or any(map(PLAIN_NUMBER.match, others.values())):
+    while start and OTHER_FILE.search(_cell(rows[start - 1][1], paths)):  # an entry to refuse, and not a title
+        start -= 1
+    header = [column_key(name) for name in rows[start - 1][1]] if start else []
+    width = max(len(header), len(first), 2)
+    others = [at for at in range(width) if at != paths and not _holds_ids(header, at)]
+    named = [
+        at for name in ([column_key(label)] if label else LABEL_NAMES) for at in others if _cell(header, at) == name
+    ]
+    labels = named[0] if named else others[0] if len(others) == 1 else None
+    unused = [at for at in others if at != labels]
+    if "text" in header or any(PLAIN_NUMBER.match(_cell(first, at)) for at in unused):
         return None
-    return ImageList(file, dict(rows[start:]), paths, labels, [*others])
+    if not (there or (file.suffix.lower() == ".txt" and start <= 2)):  # in which case `read` names the missing image
+        return None
+    return ImageList(
+        file, dict(rows[start:]), width, paths, labels, [_cell(header, at) or str(at + 1) for at in unused]
+    )
+
+
+def _rows(file: Path) -> dict[int, list[str]]:
+    try:
+        return read_rows(file)
+    except InputError:  # `"a b.jpg" 0` is no table
+        lines = enumerate(map(str.strip, read_text(file).splitlines()), start=1)
+        return {number: [line] for number, line in lines if line}
+
+
+def _holds_ids(header: list[str], column: int) -> bool:
+    """pandas and R leave the column of row numbers unnamed."""
+    return len(header) > max(column, 1) and bool(re.fullmatch(f"|{ID_NAME}", header[column]))
 
 
 def _cells(row: list[str]) -> list[str]:
@@ -67,8 +91,8 @@ def _cells(row: list[str]) -> list[str]:
     return list(pair.groups()) if pair else row
 
 
-def _cell(row: list[str], column: int) -> str:
-    return row[column] if column < len(row) else ""
+def _cell(row: list[str], column: int | None) -> str:
+    return row[column] if column is not None and column < len(row) else ""
 
 
 def _is_image(cell: str) -> bool:

@@ -46,15 +46,16 @@ class Pictures:
         return cls(_source(file, images.tobytes(), images, Image.fromarray), items, labels, like_digits)
 
 
-def names_pictures(path: Path) -> bool:
+def names_pictures(path: Path, label: str | None = None) -> bool:
     """Whether `path` is a list of images or a set of digits. Neither would be known by its suffix."""
-    return bool(_digits_at(path) or as_image_list(path))
+    return bool(_digits_at(path) or as_image_list(path, label))
 
 
-def open_pictures(path: Path) -> Pictures:
+def open_pictures(path: Path, label: str | None = None) -> Pictures:
+    """`label` names a list's column of labels."""
     if file := _digits_at(path):
         return Pictures.of_digits(file)
-    if listed := as_image_list(path):
+    if listed := as_image_list(path, label):
         return Pictures.of_files(path, *listed.read())
     root, items = list_images(path if path.name.lower().endswith(SUFFIXES) else innermost(path))
     return Pictures.of_files(path, root, items, _folder_labels(root, items))

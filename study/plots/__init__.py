@@ -20,7 +20,7 @@ from study.plots.gap import gap
 from study.plots.reduced import reduced
 from study.plots.report import STUDY_TITLE, report
 from study.plots.style import dataset_of, files_of, save, theme
-from study.plots.sweep import SWEEP_FIGURES, SWEEP_TITLE, sweep_figures, sweep_report
+from study.plots.sweep import SWEEP_TITLE, sweep_figures, sweep_report
 from study.results import REQUIRED, read_results
 from study.tables import write_table
 
@@ -44,7 +44,7 @@ def _sweep(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
     table = choices(rows, results)
     drawn = sweep_figures(table)
     page = sweep_report(table, list(drawn)) + _signature(rows)
-    _make_room(out, page, files_of(*drawn), rows, results)
+    _make_room(out, files_of(*drawn), rows, results)
     _write(out, page, drawn, f"the folder {dataset_of(rows)}")
     return table
 
@@ -55,7 +55,7 @@ def _study(rows: pd.DataFrame, results: Path, out: Path) -> pd.DataFrame:
     drawn = {name: figure for name, draw in FIGURES.items() if (figure := draw(nets))}
     to_copy = filters.is_file() and filters.resolve() != (out / FILTERS).resolve()
     page = report(nets, found, boost, [*drawn, *[filters.stem] * filters.is_file()]) + _signature(rows)
-    _make_room(out, page, [*TABLES, *files_of(*drawn), *[FILTERS] * to_copy], rows, results)
+    _make_room(out, [*TABLES, *files_of(*drawn), *[FILTERS] * to_copy], rows, results)
     _write(out, page, drawn, dataset_of(nets))
     for name, table in zip(TABLES, (found, boost), strict=True):
         write_table(table.round(3), out / name)
@@ -70,23 +70,25 @@ def _signature(rows: pd.DataFrame) -> str:
     return f"\n<!-- table {short_hash(rows[list(REQUIRED)].to_csv(index=False, lineterminator=' '))} -->\n"
 
 
-def _make_room(out: Path, page: str, names: list[str], rows: pd.DataFrame, results: Path) -> None:
+def _make_room(out: Path, names: list[str], rows: pd.DataFrame, results: Path) -> None:
     """The folder is ours if its report is or, with no report, if a run wrote its table.
 
     Even then, only what was drawn from this table is replaced. Anything else in the way moves to `earlier/`.
     """
     table, reported = out / outputs.TABLE, (out / REPORT).is_file()
     former = (out / REPORT).read_text("utf-8", "replace") if reported else ""
+    linked = {*files_of(*re.findall(r"\]\((\w+)\.png\)", former))}
     beside = table.is_file() and filecmp.cmp(table, results, shallow=False)
-    if not (former.startswith(TITLES) if reported else beside and rows["run_id"].ne("").all()):
+    of_a_run = beside and rows["run_id"].ne("").all()  # whose table only grows, or else is set aside by its command
+    if not (former.startswith(TITLES) if reported else of_a_run):
         outputs.require_free(out, [REPORT, *names])
     elif table.exists() and not beside:
         raise InputError(f"--out {out}: holds the figures of another table, {table}; choose another folder")
-    elif not beside and former != page:
-        outputs.set_aside(out, {REPORT, *TABLES, *names, *files_of(*FIGURES, *SWEEP_FIGURES)})
+    elif of_a_run or _signature(rows) in former:
+        outputs.set_aside(out, {*names} - linked - {*TABLES})
     else:
-        linked = files_of(*re.findall(r"\]\((\w+)\.png\)", former))
-        outputs.set_aside(out, {*names} - {*linked, *TABLES})
+        inputs = files_of("filters") if results.parent.samefile(out) else []
+        outputs.set_aside(out, {REPORT, *TABLES, *names, *linked} - {*inputs})
 
 
 def _write(out: Path, page: str, drawn: dict[str, Figure], dataset: str) -> None:

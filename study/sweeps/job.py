@@ -19,13 +19,13 @@ from study.estimate import require_room
 from study.plan import base, cut
 from study.plots import figures
 from study.recipe import Recipe
-from study.results import write_results
+from study.results import formatted
 from study.runner import execute, failures_among, pending, raise_for
 from study.runs import GivenDonor, Run, grouped
 from study.store import Store
 from study.sweeps.subject import Subject
 from study.sweeps.table import tabulate, whole_choices
-from study.tables import write_table
+from study.tables import encoded, write_table
 from study.terminal import note
 from study.workers import Workers
 
@@ -136,11 +136,15 @@ class Sweep:
             guesses = model.predict(self.folder.root, held_out, self.cores)["prediction"]
             table.loc[index, ["test_top1", "test_images"]] = round((guesses == truth).mean(), 5), len(truth)
 
-        if _outcome(ledger.earlier_rows(out, "sweep")) != _outcome(table):
+        tables = {
+            out / outputs.TABLE: formatted(table.astype({"test_images": "Int64"})),
+            out / "split.csv": self._split(),
+        }
+        if not all(path.is_file() and path.read_bytes() == encoded(each) for path, each in tables.items()):
             outputs.set_aside(out, ledger.PRODUCTS["sweep"])
-        write_results(table.astype({"test_images": "Int64"}), out / outputs.TABLE)
+        for path, each in tables.items():
+            write_table(each, path)
         model.save(out / "model")
-        write_table(self._split(), out / "split.csv")
         figures(out / outputs.TABLE, out)
 
     def _split(self) -> pd.DataFrame:
@@ -153,11 +157,6 @@ class Sweep:
 
 def _task(name: str, classes: tuple[str, ...], parts: dict[str, Selection]) -> Task:
     return Task(split="sweep", name=name, classes=classes, train=parts["train"], val=parts["val"])
-
-
-def _outcome(table: pd.DataFrame) -> set[tuple[str, ...]]:
-    """What tells one sweep's results from another's, whether its table was just made or read from a file."""
-    return set(table.reindex(columns=["run_id", "margin", "recommended"]).astype(str).itertuples(index=False))
 
 
 def _less_copies(train: Selection, held_out: list[Selection], origin: Path) -> Selection:

@@ -28,6 +28,8 @@ def home(tmp_path):
         "{} 0\n{} 64",
         "\ufeff{}\t0\r\n\r\n{}   64 \r\n",
         'Office-Home\npath,label\n"{}",0\n{}, 64\n',
+        '"{}" 0\n"{}" 64\n',
+        ",path,labels\n0,{},0\n1,{},64\n",
         "{};0;\n;;\n{};64;\n",
         'A title,\nExported,today\n,\n"Label","File"\n"0","{}"\n"64","{}"\n',
         "file,split,class\n{},train,0\n{},,64\n",
@@ -42,9 +44,10 @@ def test_a_list_reads_alike_however_it_was_saved(home, place, form):
 
 
 def test_a_list_need_not_have_labels_and_a_table_is_no_list(home):
-    (home / "test.txt").write_text("\n".join(ITEMS))
-    assert open_pictures(home / "test.txt").labels is None
-    for table in ("file,x,label\na.jpg,1.5,cat\n", "label\tx\tfile\ncat\t1.5\ta.jpg\n"):
+    for form in ("{}\n{}", ",path\n0,{}\n1,{}", "id,path\n0,{}\n1,{}"):
+        (home / "test.txt").write_text(form.format(*ITEMS))
+        assert open_pictures(home / "test.txt").labels is None
+    for table in ("file,text\na.jpg,a cat\n", "file,x,label\na.jpg,1.5,cat\n", "label\tx\tfile\ncat\t1.5\ta.jpg\n"):
         (home / "table.txt").write_text(table.replace("a.jpg", ITEMS[0]))
         assert not names_pictures(home / "table.txt")
 
@@ -64,7 +67,11 @@ def test_fashion_mnist_is_not_taken_for_mnist(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(f"{ITEMS[0]} 0\n\nnotes.doc 1", "list.txt, line 3: expected"), ("gone.jpg 0", "gone.jpg, is neither beside")],
+    [
+        (f"path,label\na.dcm,cat\n{ITEMS[0]},dog", "list.txt, line 2: expected"),
+        (f"{ITEMS[0]} 0\n\nnotes.doc 1", "list.txt, line 3: expected"),
+        ("gone.jpg 0", "gone.jpg, is neither beside"),
+    ],
 )
 def test_a_broken_list_names_its_fault(home, text, cause):
     (home / "list.txt").write_text(text)
@@ -116,3 +123,8 @@ def test_neither_wrappers_nor_parts_are_taken_for_classes(tmp_path, places, labe
 def test_texts_that_mention_an_image_are_no_list(home):
     (home / "posts.csv").write_text(f"text,label\n{'see ' * 99}cat.jpg,pets\n")
     assert not names_pictures(home / "posts.csv")
+
+
+def test_the_column_of_labels_can_be_named(home):
+    (home / "list.csv").write_text(f"file,class,Diagnosis\n{ITEMS[0]},a,ill\n{ITEMS[1]},b,well\n")
+    assert open_pictures(home / "list.csv", "diagnosis").labels == ["ill", "well"]

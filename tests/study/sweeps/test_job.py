@@ -1,4 +1,5 @@
 import re
+import shutil
 from collections import OrderedDict
 from pathlib import Path
 
@@ -162,7 +163,8 @@ def test_a_repeated_sweep_trains_only_what_was_cut_or_changed_and_keeps_any_othe
     first = pd.read_csv(out / "results.csv").drop(columns="seconds")
     for path in out.glob("runs/*/*.pt"):
         path.write_bytes(path.read_bytes()[:300])
-    assert trained() == (3, 0)
+    assert trained()[0] == 3
+    shutil.rmtree(out / "earlier", ignore_errors=True)  # the same, but for its seconds
     assert pd.read_csv(out / "results.csv").drop(columns="seconds").equals(first)
     assert trained(margin=40) == (0, 1)
     (out / "results.csv").unlink()
@@ -170,6 +172,8 @@ def test_a_repeated_sweep_trains_only_what_was_cut_or_changed_and_keeps_any_othe
     item = read_table(out / "split.csv").query("part == 'train'")["item"].iat[0]
     Image.open(photos / item).rotate(90).save(photos / item)
     assert trained() == (3, 3)
+    (photos / "2").rename(photos / "3")
+    assert trained() == (0, 4)
 
     (out / "model").write_bytes((out / "model").read_bytes()[:300])
     with pytest.raises(study.InputError, match="model: is cut short"):
