@@ -72,3 +72,9 @@ def test_a_terminal_gets_a_clock_while_a_command_works_and_a_pipe_gets_the_resul
     done = run("splits", "--out", "s.csv", cwd=tmp_path, env=os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"})
     assert "0:00:0" in done.stderr
     assert done.stdout == "1000 classes: s.csv\n"
+
+
+@pytest.mark.parametrize("function", [name for name in study.__all__ if name.islower()])
+def test_each_function_is_a_command_with_help(function):
+    done = run(function.replace("_", "-"), "--help")
+    assert (done.returncode, done.stderr, "--help" in done.stdout) == (0, "", True)
