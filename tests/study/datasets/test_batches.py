@@ -71,7 +71,7 @@ def test_a_workers_two_spawned_decoders_give_the_same_batches(tmp_path):
 
     with open_workers(1) as workers:
         decoders, spawned = workers.submit(batches, 2).result(timeout=200)
-        assert workers.submit(multiprocessing.get_start_method).result() == "spawn"
+        assert workers.submit(lambda: multiprocessing.get_start_method()).result() == "spawn"
     assert (decoders, len(spawned)) == (2, 3)
     np.testing.assert_equal(spawned, batches(0)[1])
 
