@@ -16,7 +16,7 @@ from study.plots.style import GREY, INK, page, save, theme
 
 COLUMNS = 3
 NAMED_CLASSES = 10  # past these, colours cannot be told apart
-LONGEST_NAME = 22
+LONGEST_NAME = 25
 
 
 class Embedding(NamedTuple):
@@ -36,7 +36,7 @@ def draw_domains(views: Mapping[str, Embedding], classes: Sequence[str], stem: P
         figure = page(rows * (2.3 if columns == COLUMNS else 3.2) + 0.8)
         for position, (title, view) in enumerate(views.items(), start=1):
             _panel(figure.add_subplot(rows, columns, position), title, view, colours)
-        names = [legible(name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…") for name in classes]
+        names = map(_shortened, map(legible, classes))
         keys = list(zip(names, colours, strict=True)) if named else [("source, coloured by class", GREY)]
         handles = [Line2D([], [], marker="o", linestyle="none", color=colour, mew=0) for _, colour in keys]
         handles.append(Line2D([], [], marker="x", linestyle="none", color=INK, mew=0.8))
@@ -44,6 +44,10 @@ def draw_domains(views: Mapping[str, Embedding], classes: Sequence[str], stem: P
         labels = [*(name for name, _ in keys), "target"]
         figure.legend(handles, labels, loc="outside lower center", ncols=4, title=title, title_fontsize=8)
         save(figure, stem, "")
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
 def _panel(axes: Axes, title: str, view: Embedding, colours: np.ndarray) -> None:

@@ -33,8 +33,8 @@ COMMANDS = {
     ),
     "splits": ("splits --data images --out splits", "splits('images', out='splits')"),
     "sweep": (
-        "sweep --target images --size 64 --layers 5 --epochs 1 --out sweep",
-        "sweep('images', size=64, layers=[5], epochs=1, out='sweep')",
+        "sweep --target images --size 64 --layers 5 --epochs 0.25 --out sweep",
+        "sweep('images', size=64, layers=[5], epochs=0.25, out='sweep')",
     ),
     "predict-images": (
         "predict sweep/model images --out predict-images",
@@ -77,7 +77,7 @@ def ways(folder, line, call, make=None):
     if make:
         yield "make", ["make", "--silent", "-C", ROOT, *shlex.split(make.format(here=folder))]
     yield "command line", [Path(sys.executable).with_name("transferability"), *line.split()]
-    yield "python", [sys.executable, "-c", f"import study; study.{call}"]
+    yield "python", [sys.executable, "-P", "-c", f"import study; study.{call}"]
 
 
 def time_commands(folder, names):
@@ -107,7 +107,9 @@ def main():
     for scale in args.scales:
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), scale)
-            rows += [{"scale": scale} | row for row in time_commands(Path(folder), args.commands)]
+            for row in time_commands(Path(folder), args.commands):
+                rows.append({"scale": scale} | row)
+                print("{command} at {scale}x, by {interface}: {seconds:.1f} s".format(**rows[-1]), file=sys.stderr)
     table = pd.DataFrame(rows).round(1)
     args.out.mkdir(parents=True, exist_ok=True)
     table.to_csv(args.out / "commands.csv", index=False)
