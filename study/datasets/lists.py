@@ -57,18 +57,15 @@ def as_image_list(file: Path, label: str | None = None) -> ImageList | None:
     header = [column_key(name) for name in rows[start - 1][1]] if start else []
     width = max(len(header), len(first), 2)
     others = [at for at in range(width) if at != paths and not _holds_ids(header, at)]
-    named = [
-        at for name in ([column_key(label)] if label else LABEL_NAMES) for at in others if _cell(header, at) == name
-    ]
+    named = [at for at in others if _cell(header, at) in ([column_key(label)] if label else LABEL_NAMES)]
     labels = named[0] if named else others[0] if len(others) == 1 else None
     unused = [at for at in others if at != labels]
     if "text" in header or any(PLAIN_NUMBER.match(_cell(first, at)) for at in unused):
         return None
     if not (there or (file.suffix.lower() == ".txt" and start <= 2)):  # in which case `read` names the missing image
         return None
-    return ImageList(
-        file, dict(rows[start:]), width, paths, labels, [_cell(header, at) or str(at + 1) for at in unused]
-    )
+    names = [_cell(header, at) or str(at + 1) for at in unused]
+    return ImageList(file, dict(rows[start:]), width, paths, labels, names)
 
 
 def _rows(file: Path) -> dict[int, list[str]]:
