@@ -26,7 +26,7 @@ figures: .venv/installed
 	done
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .
