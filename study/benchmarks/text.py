@@ -1,6 +1,6 @@
 """SSFTL on the 28 pairs of the search snippets' classes, with 20 Newsgroups and BBC News as the sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -23,8 +23,8 @@ LABELS = (0, 3, 10)
 TRIALS = 3
 
 
-def tasks(data: Path) -> Iterator[tuple[TextTask, np.ndarray]]:
-    """Each trial of each pair, and the true classes of its unlabelled texts.
+def tasks(data: Path, sizes: Sequence[int] = (UNLABELLED, UNLABELLED)) -> Iterator[tuple[TextTask, np.ndarray]]:
+    """Each trial of each pair, with `sizes` unlabelled texts of its classes, and their true classes.
 
     The labelled texts are none of those, and alternate between the classes.
     """
@@ -40,7 +40,7 @@ def tasks(data: Path) -> Iterator[tuple[TextTask, np.ndarray]]:
         texts = {name: generator.permutation(np.unique(target.rows[labels == name])) for name in classes}
         for pair in combinations(classes, 2):
             labelled = [texts[name][position] for position in range(most) for name in pair]
-            unlabelled = [texts[name][most : most + UNLABELLED] for name in pair]
+            unlabelled = [texts[name][most : most + size] for name, size in zip(pair, sizes, strict=True)]
             prototypes, goal = places[[*map(classes.index, pair)]], np.concatenate(unlabelled).tolist()
             task = TextTask(bank, source_places, pair, prototypes, goal, labelled, [0, 1] * most)
             yield task, np.repeat([0, 1], [len(part) for part in unlabelled])
