@@ -40,7 +40,7 @@ Jobs = Annotated[int | None, Option(help="Runs at a time. Default: one for each 
 
 @app.command()
 def study(
-    preset: Annotated[str, Option(metavar="|".join(PRESETS), help="The data set, network and recipe.")] = "sample",
+    preset: Annotated[str, Option(metavar="NAME", help=f"The data and recipe: {', '.join(PRESETS)}.")] = "sample",
     data: Data = None,
     out: Annotated[Path | None, Option(help="The folder for runs and results. Default: out/PRESET.")] = None,
     experiments: Annotated[str | None, Option(metavar="NAMES", help=f"Some of {', '.join(EXPERIMENTS)}.")] = None,

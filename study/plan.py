@@ -21,6 +21,7 @@ def plan(dataset: Dataset, preset: Preset, layers: Sequence[int]) -> list[Run]:
         "random-weights": planner.random_weights,
         "reduced": planner.reduced,
         "matched": planner.matched,
+        "selfer": planner.selfer,
     }
     return list({run.id: run for name in preset.experiments for run in experiments[name]()}.values())
 
@@ -48,17 +49,24 @@ class _Planner:
             for treatment, donor in (("BnB", b), ("BnB+", b), ("AnB", a), ("AnB+", a)):
                 yield from cut(b, treatment, donor, self.layers)
 
+    def selfer(self) -> Iterator[Run]:
+        for seed in self.preset.split_seeds:
+            _, b = self._random_bases(seed)
+            yield b
+            yield from cut(b, "BnB", b, self.layers)
+
     def dissimilar(self) -> Iterator[Run]:
         for seed in self.preset.pair_seeds:
             yield from self._both_ways(self._pair_bases(seed), self.layers)
 
     def random_weights(self) -> Iterator[Run]:
-        if self.preset.random_weights_on_all_classes:
-            whole = self._all_classes("whole")
-            bases = [base(whole, seed, self.preset.recipe) for seed in self.preset.whole_seeds]
-        else:
-            bases = [self._random_bases(seed)[1] for seed in self.preset.split_seeds]
-            bases += [own for seed in self.preset.pair_seeds for own in self._pair_bases(seed)]
+        preset, bases = self.preset, []
+        if "random" in preset.random_weights_on:
+            bases += [self._random_bases(seed)[1] for seed in preset.split_seeds]
+        if "pair" in preset.random_weights_on:
+            bases += [own for seed in preset.pair_seeds for own in self._pair_bases(seed)]
+        if "whole" in preset.random_weights_on:
+            bases += [base(self._all_classes("whole"), seed, preset.recipe) for seed in preset.whole_seeds]
         for own in bases:
             yield own
             yield from cut(own, "random-weights", None, self.layers)

@@ -1,13 +1,14 @@
-"""The three studies that ship. They differ in these values alone."""
+"""The studies that ship. They differ in these values alone."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from lightning_modules.solver import Solver
 from study.recipe import Network, Preprocessing, Recipe
 
-EXPERIMENTS = ("similar", "dissimilar", "random-weights", "reduced", "matched")
+EXPERIMENTS = ("similar", "dissimilar", "random-weights", "reduced", "matched", "selfer")
 SMALL_NET = "lightning_modules.networks.small:small_net"
+UNNORMALISED_NET = "lightning_modules.networks.small:unnormalised_net"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,7 @@ class Preset:
     split_seeds: tuple[int, ...] = (0, 1, 2, 3)  # the random splits
     pair_seeds: tuple[int, ...] = (0, 1)  # repeats of the dissimilar pair and of its size-matched control
     whole_seeds: tuple[int, ...] = (0,)  # repeats of the runs on all classes
-    random_weights_on_all_classes: bool = False
+    random_weights_on: tuple[str, ...] = ("random", "pair")  # B of the random splits, the pair, or the "whole" set
 
     def with_seeds(self, seeds: tuple[int, ...]) -> Self:
         return replace(self, split_seeds=seeds, pair_seeds=seeds, whole_seeds=seeds)
@@ -71,7 +72,9 @@ TINY_IMAGENET = Preset(
         solver=Solver(steps=15_625, rate=0.2),  # 40 epochs
         batch_size=128,
     ),
-    experiments=EXPERIMENTS,
+    reduced_solver=Solver(steps=6_944, rate=0.2),  # 4/9 as long, as in the paper
+    experiments=EXPERIMENTS[:5],
+    random_weights_on=("pair",),
 )
 
 CAFFE_SOLVER = Solver(steps=450_000, rate=0.01, nesterov=False, warm_up=0, divide_every=100_000, bias_rate=2)
@@ -86,7 +89,29 @@ PAPER = Preset(
     ),
     reduced_solver=replace(CAFFE_SOLVER, steps=200_000, divide_every=64_000),
     pair_seeds=(0,),
-    random_weights_on_all_classes=True,
+    random_weights_on=("whole",),
 )
 
-PRESETS = {"sample": SAMPLE, "tiny-imagenet": TINY_IMAGENET, "paper": PAPER}
+
+def _towards_the_paper() -> dict[str, Preset]:
+    """Four recipes for Tiny ImageNet, in which to look for fragile co-adaptation. Each is the last with one change."""
+
+    def changed(recipe: Recipe, options: dict[str, object], **fields: Any) -> Recipe:
+        options = recipe.network.options | options
+        network = Network(name="unnormalised-56", builder=UNNORMALISED_NET, options=options)
+        return replace(recipe, network=network, **fields)
+
+    ours, steps = TINY_IMAGENET.recipe, TINY_IMAGENET.recipe.solver.steps
+    he = {"gains": (1.41,) * 7 + (1.0,), "biases": (0,) * 8}
+    caffenet = {"gains": (0.19, 0.35, 0.48, 0.42, 0.42, 0.48, 0.32, 0.64), "biases": (0, 1, 0, 1, 1, 1, 1, 0)}
+    no_norm = changed(ours, he, solver=replace(ours.solver, rate=0.03))
+    solver = changed(no_norm, {"dropout": 0.5}, solver=PAPER.recipe.lasting(steps).solver)
+    init = changed(solver, caffenet, preprocessing=replace(ours.preprocessing, std=(1.0,)))
+    recipes = {"no-norm": no_norm, "caffe-solver": solver, "caffe-init": init, "caffe-long": init.lasting(3 * steps)}
+    return {
+        f"tiny-{name}": Preset(dataset="tiny-imagenet", recipe=recipe, experiments=("selfer",), split_seeds=(0,))
+        for name, recipe in recipes.items()
+    }
+
+
+PRESETS = {"sample": SAMPLE, "tiny-imagenet": TINY_IMAGENET, "paper": PAPER} | _towards_the_paper()

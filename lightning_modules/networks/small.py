@@ -2,10 +2,12 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from typing import Any
 
+import torch
 from torch import nn
 
-from lightning_modules.networks.layers import Dropout, FlattenChannelsLast
+from lightning_modules.networks.layers import Dropout, FlattenChannelsLast, running_norms
 
 
 def small_net(
@@ -40,6 +42,21 @@ def small_net(
             fc8=nn.Linear(f7, classes),
         )
     )
+
+
+def unnormalised_net(classes: int, *, gains: Sequence[float], biases: Sequence[float], **options: Any) -> nn.Sequential:
+    """`small_net` with biases in place of batch norm.
+
+    Each layer's biases start at the given value, and its weights as Gaussians of deviation gain / sqrt(fan-in).
+    """
+    network = small_net(classes, **options)
+    for stage in list(network)[:-1]:
+        del stage[list(stage).index(*running_norms(stage))]
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    for layer, gain, bias in zip(layers, gains, biases, strict=True):
+        nn.init.normal_(layer.weight, std=gain / layer.weight[0].numel() ** 0.5)
+        layer.bias = nn.Parameter(torch.full([len(layer.weight)], float(bias)))
+    return network
 
 
 def _convolution(

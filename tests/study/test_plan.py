@@ -63,6 +63,18 @@ def test_the_matched_control_has_tasks_of_one_size(tmp_path):
     assert all(set(run.target.classes) <= set(trees.MAN_MADE) for run in runs if run.target.name == "man-made")
 
 
+def test_tiny_imagenet_puts_random_weights_beside_the_pair_and_shortens_reduced_nets_as_the_paper_does(tmp_path):
+    runs = plan(open_dataset("tiny-imagenet", trees.tiny_imagenet(tmp_path), 64, 1), TINY_IMAGENET, [3])
+    floor = {(run.target.name, run.seed) for run in runs if run.treatment == "random-weights"}
+    assert floor == {("man-made", 0), ("man-made", 1), ("natural", 0), ("natural", 1)}
+    assert {run.steps for run in runs if run.target.split == "reduced"} == {round(15_625 * 200 / 450)}
+
+
+def test_the_selfer_experiment_is_task_bs_base_and_bnb_of_the_similar_one(sample):
+    selfer, similar = (plan(sample, replace(SAMPLE, experiments=(name,)), LAYERS) for name in ("selfer", "similar"))
+    assert ids(selfer) == ids(run for run in similar if run.target.name == "B" and run.treatment in ("base", "BnB"))
+
+
 def test_the_plan_takes_for_frozen_the_treatments_whose_modules_freeze():
     for run in plan(open_dataset("sample", None, 28, 1), SAMPLE.with_seeds((0,)), [3]):
         assert len(module_for(run, run.donor and run.recipe.network(2)).frozen_stages) == run.depth

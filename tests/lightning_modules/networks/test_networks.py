@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from lightning_modules.networks.caffenet import caffenet
-from lightning_modules.networks.layers import Dropout
+from lightning_modules.networks.layers import Dropout, running_norms
 from lightning_modules.randomness import stream
 from study.presets import PRESETS
 
@@ -28,7 +28,21 @@ def test_caffenet_starts_as_the_papers(caffe):
     assert [type(module) for module in caffe.conv1] == [nn.Conv2d, nn.ReLU, nn.MaxPool2d, nn.LocalResponseNorm]
 
 
-@pytest.mark.parametrize(("preset", "channels"), [("sample", 1), ("tiny-imagenet", 3)])
+def test_the_miniature_starts_with_caffenets_gains_and_biases(caffe):
+    def start(network):
+        layers = [module for module in network.modules() if isinstance(module, nn.Conv2d | nn.Linear)]
+        gains = [layer.weight.flatten(1).norm(dim=1).mean().item() for layer in layers]
+        return gains, [layer.bias.unique().item() for layer in layers]
+
+    with stream("test"):
+        miniature = PRESETS["tiny-caffe-init"].recipe.network(100)
+    (gains, biases), (its_gains, its_biases) = start(miniature), start(caffe)
+    assert gains == pytest.approx(its_gains, rel=0.05)
+    assert biases == its_biases
+    assert not running_norms(miniature)
+
+
+@pytest.mark.parametrize(("preset", "channels"), [("sample", 1), ("tiny-imagenet", 3), ("tiny-no-norm", 3)])
 def test_the_small_nets_have_eight_stages_that_leave_their_input_alone(preset, channels):
     recipe = PRESETS[preset].recipe
     network = recipe.network(7)

@@ -17,7 +17,7 @@ from tests.speed.study_contenders import shared
 def main():
     data, recipe = shared.settings()
     preset = replace(TINY_IMAGENET, recipe=recipe, experiments=("similar", "random-weights"))
-    preset = replace(preset, split_seeds=(0,), pair_seeds=())
+    preset = replace(preset, split_seeds=(0,), random_weights_on=("random",))
     with open_workers() as workers, tempfile.TemporaryDirectory() as out:
         start_workers(workers)
         figures = {"import_seconds": seconds_since_start()}
