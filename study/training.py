@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from lightning_modules.lane import Lane
 from lightning_modules.layerwise import AnB, AnBPlus, BnB, BnBPlus, LayerTransfer, Lockstep, RandomWeights
 from lightning_modules.layerwise.treatments import Base
+from lightning_modules.replay import PLAIN_CALLS
 from lightning_modules.trainer import bare_trainer
 from study.datasets.batches import TaskData
 from study.fitting import Keeper, one_at_a_time
@@ -21,7 +22,7 @@ from study.store import Result, Store
 
 RECIPIENTS = {"BnB": BnB, "BnB+": BnBPlus, "AnB": AnB, "AnB+": AnBPlus}
 TRIAL_SECONDS = 1.5
-WARM_UP_STEPS = 2
+WARM_UP_STEPS = PLAIN_CALLS + 1
 
 
 def train(group: Group, store: Store, decoders: int = 0) -> None:
@@ -101,7 +102,7 @@ def _fit(
 
 
 class _Stopwatch(Callback):
-    """Times the steps after the first few, which choose kernels and start decoders."""
+    """Times the steps after the first few, which choose and record kernels and start decoders."""
 
     def __init__(self) -> None:
         self.ends = [time.monotonic()]

@@ -1,6 +1,7 @@
 """Several runs on the same batches, with one pass through the frozen stages for all of them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from pytorch_lightning import LightningModule
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from lightning_modules.lane import Lane
 from lightning_modules.layerwise.transfer import LayerTransfer
 from lightning_modules.layerwise.treatments import RandomWeights
+from lightning_modules.replay import Recorder
 
 
 class Lockstep(LightningModule):
@@ -44,23 +46,35 @@ class Lockstep(LightningModule):
             deepest.calibrate(self.trainer)
             for module in (lane.module for lane in self.lanes):
                 module.frozen_stages.load_state_dict(deepest.network[: module.depth].state_dict())
+        record = Recorder(self.device)
+        self._frozen_pass = record(deepest.frozen_features, deepest.network) if deepest.depth else lambda x: [x]
+        self._passes = [record(partial(self._both_ways, lane.module), lane.module.network) for lane in self.lanes]
+
+    def on_train_end(self) -> None:
+        del self._frozen_pass, self._passes  # and with them the recordings' memory
 
     def training_step(self, batch: Sequence[Tensor]) -> None:
         images, labels = batch
         step, self._next_step = self._next_step, self._next_step + 1
-        features = self.deepest.frozen_features(images, step)
-        for lane in self.lanes:
+        with self.deepest.frozen_draws(step):
+            features = self._frozen_pass(images)
+        for lane, both_ways in zip(self.lanes, self._passes, strict=True):
             if lane.step == step and not lane.finished:
-                loss = lane.module.loss(features, labels, step)
-                self.manual_backward(loss)
-                lane.descend(loss.detach())
+                with lane.module.own_draws(step):
+                    loss = both_ways(features[lane.module.depth], labels)
+                lane.descend(loss)
         if all(lane.finished for lane in self.lanes):
             self.trainer.should_stop = True
 
     def predict_step(self, batch: Sequence[Tensor]) -> Tensor:
         """Class scores, as (lane, image, class)."""
-        features = self.deepest.frozen_features(batch[0], step=0)
-        return torch.stack([lane.module.logits(features) for lane in self.lanes]).float()
+        features = self.deepest.frozen_features(batch[0])
+        return torch.stack([lane.module.logits(features[lane.module.depth]) for lane in self.lanes]).float()
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         return [lane.optimizer for lane in self.lanes]
+
+    def _both_ways(self, module: LayerTransfer, features: Tensor, labels: Tensor) -> Tensor:
+        loss = module.loss(features, labels)
+        self.manual_backward(loss)
+        return loss.detach()

@@ -1,6 +1,7 @@
 """The one implementation behind every treatment: a donor, a depth n, and frozen or not."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate, islice
 from typing import Any, Self
 
@@ -68,26 +69,25 @@ class LayerTransfer(LightningModule):
     def forward(self, images: Tensor) -> Tensor:
         return self.network(images)
 
-    def frozen_features(self, images: Tensor, step: int) -> list[Tensor]:
-        """The images, then the output of each frozen stage.
+    def frozen_features(self, images: Tensor) -> list[Tensor]:
+        """The images, then the output of each frozen stage."""
+        return list(accumulate(islice(self.network, self.depth), lambda x, stage: stage(x), initial=images))
 
-        Dropout in these stages depends on the step alone, so one pass can serve every depth.
-        """
-        if not self.depth:
-            return [images]
-        with stream("frozen", step, device=images.device):
-            return list(accumulate(islice(self.network, self.depth), lambda x, stage: stage(x), initial=images))
-
-    def logits(self, frozen_features: Sequence[Tensor]) -> Tensor:
-        """Class scores, from the `frozen_features` of this module or of one that freezes more of the same donor."""
-        x = frozen_features[self.depth]
+    def logits(self, features: Tensor) -> Tensor:
+        """Class scores, from the output of the last frozen stage."""
         for stage in islice(self.network, self.depth, None):
-            x = stage(x)
-        return x
+            features = stage(features)
+        return features
 
-    def loss(self, frozen_features: Sequence[Tensor], labels: Tensor, step: int) -> Tensor:
-        with stream(*self.own_stream, step, device=labels.device):
-            return F.cross_entropy(self.logits(frozen_features), labels)
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(self.logits(features), labels)
+
+    def frozen_draws(self, step: int) -> AbstractContextManager:
+        """Dropout in the frozen stages depends on the step alone, so one pass can serve every depth."""
+        return stream("frozen", step, device=self.device) if self.depth else nullcontext()
+
+    def own_draws(self, step: int) -> AbstractContextManager:
+        return stream(*self.own_stream, step, device=self.device)
 
     def on_fit_start(self) -> None:
         super().train()  # else the Trainer warns of the frozen stages; on_train_start puts them back
@@ -100,7 +100,10 @@ class LayerTransfer(LightningModule):
         if lone := len(images) == 1:  # one image has no batch statistics, so it uses the stored ones
             for norm in running_norms(self.network):
                 norm.eval()
-        loss = self.loss(self.frozen_features(images, self.global_step), labels, self.global_step)
+        with self.frozen_draws(self.global_step):
+            features = self.frozen_features(images)[-1]
+        with self.own_draws(self.global_step):
+            loss = self.loss(features, labels)
         if lone:
             self.train()
         self.log("train_loss", loss, prog_bar=True)

@@ -102,6 +102,7 @@ class RandomWeights(LayerTransfer):
         with trainer.precision_plugin.train_step_context():
             for step, batch in enumerate(islice(loader, CALIBRATION_BATCHES)):
                 images, _ = trainer.strategy.batch_to_device(batch)
-                self.frozen_features(images, step)
+                with self.frozen_draws(step):
+                    self.frozen_features(images)
         for norm, momentum in momenta.items():
             norm.eval().momentum = momentum

@@ -97,7 +97,7 @@ def test_frozen_resnet_blocks_keep_their_statistics_and_ignore_the_batch():
 
     images = toy_loader().dataset.tensors[0]
     module.train()
-    in_company, in_other_company = (module.frozen_features(images[rows], 0)[-1] for rows in ([0, 1, 2], [0, 7, 8]))
+    in_company, in_other_company = (module.frozen_features(images[rows])[-1] for rows in ([0, 1, 2], [0, 7, 8]))
     assert torch.equal(in_company[0], in_other_company[0])
 
 
@@ -117,7 +117,7 @@ def test_modes_at_every_step_after_eval_and_between_validations(bases, recwarn):
 def test_dropout_stays_active_in_frozen_stages(bases):
     module = AnB(toy_net, 3, SOLVER, donor=bases["A"], n=7)
     images = toy_loader().dataset.tensors[0]
-    first, second = (module.frozen_features(images, step) for step in (0, 1))
+    first, second = (module.frozen_features(images) for _ in range(2))
     assert [torch.equal(*pair) for pair in zip(first, second, strict=True)] == [True] * 6 + [False] * 2
 
 
