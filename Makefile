@@ -1,6 +1,6 @@
 # make study [PRESET=sample|tiny-imagenet|paper] [DATA=path] [OUT=folder] [ARGS="--seeds 0"]
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # These come from the command line only: clusters often export a DATA of their own.
 PRESET := sample
 CASE := study
@@ -40,6 +40,7 @@ splits: .venv/installed
 	$(BIN)/python data/build_classes.py $(ARGS)
 
 $(BIN)/pip:
+	@command -v $(PYTHON) >/dev/null || { echo "$(PYTHON) is missing. Install it, or give its path as PYTHON=..." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip

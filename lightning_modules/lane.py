@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from torch import Tensor
 from torch.optim import Optimizer
@@ -22,11 +22,8 @@ class Learner(Protocol):
     def load_state_dict(self, state_dict: dict[str, Any]) -> Any: ...
 
 
-Module = TypeVar("Module", bound=Learner)
-
-
 @dataclass
-class Lane(Generic[Module]):
+class Lane[Module: Learner]:
     """One run and how far it has come. `snapshot` and `restore` do not depend on any other lane."""
 
     module: Module

@@ -1,7 +1,5 @@
 """Every transfer method by name: ours, then those of other packages. Listing them does not import torch."""
 
-from __future__ import annotations
-
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING
 

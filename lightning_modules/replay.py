@@ -1,15 +1,12 @@
 """CUDA graphs. A small network's pass is a hundred short kernels, which take longer to launch than to run."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 PLAIN_CALLS = 2  # in which the libraries choose their kernels
 KNOWN_LAYERS = ("torch.nn.modules.", "lightning_modules.networks.layers")
-
-Result = TypeVar("Result")
 
 
 class Recorder:
@@ -20,7 +17,7 @@ class Recorder:
         if self.on_gpu:
             self.stream, self.pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
 
-    def __call__(self, work: Callable[..., Result], network: nn.Module) -> Callable[..., Result]:
+    def __call__[Result](self, work: Callable[..., Result], network: nn.Module) -> Callable[..., Result]:
         """`work` takes tensors through `network`, and may fill its gradients."""
         return _Replayed(work, network, self) if self.on_gpu and is_replayable(network) else work
 
@@ -35,7 +32,7 @@ def is_replayable(network: nn.Module) -> bool:
     )
 
 
-class _Replayed(Generic[Result]):
+class _Replayed[Result]:
     def __init__(self, work: Callable[..., Result], network: nn.Module, recorder: Recorder) -> None:
         self.work, self.network, self.recorder = work, network, recorder
         self.calls = 0

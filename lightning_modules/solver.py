@@ -1,7 +1,5 @@
 """The optimiser and its schedule, as a value. Importing this does not import torch."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The command line: arguments only. Results go to standard output, all else to standard error."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os

@@ -24,7 +24,7 @@ class DaskWorkers:
         self.address = address
         try:
             self.client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             raise InputError(f"--scheduler {address}: no Dask scheduler answers there") from None
         try:
             self.client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)

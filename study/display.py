@@ -1,7 +1,5 @@
 """A command's result, on standard output."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

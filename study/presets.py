@@ -96,7 +96,7 @@ PAPER = Preset(
 def _towards_the_paper() -> dict[str, Preset]:
     """Four recipes for Tiny ImageNet, in which to look for fragile co-adaptation. Each is the last with one change."""
 
-    def changed(recipe: Recipe, options: dict[str, object], **fields: Any) -> Recipe:
+    def changed(recipe: Recipe, options: dict[str, Any], **fields: Any) -> Recipe:
         options = recipe.network.options | options
         network = Network(name="unnormalised-56", builder=UNNORMALISED_NET, options=options)
         return replace(recipe, network=network, **fields)

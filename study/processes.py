@@ -9,14 +9,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 from loky import ProcessPoolExecutor
 
 from study.garbage import RARE_THRESHOLD
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def pool(processes: int, environment: dict[str, str] | None = None) -> ProcessPoolExecutor:
@@ -24,7 +21,7 @@ def pool(processes: int, environment: dict[str, str] | None = None) -> ProcessPo
     return ProcessPoolExecutor(processes, initializer=_follow_parent, initargs=(os.getpid(),), env=environment)
 
 
-def submit(processes: ProcessPoolExecutor, function: Callable[..., Result], *args: Any) -> Future[Result]:
+def submit[Result](processes: ProcessPoolExecutor, function: Callable[..., Result], *args: Any) -> Future[Result]:
     """A pool starts its processes on the first submission. They inherit, and so start with, Ctrl-C ignored."""
     if processes._processes or threading.current_thread() is not threading.main_thread():
         return processes.submit(function, *args)
@@ -35,7 +32,7 @@ def submit(processes: ProcessPoolExecutor, function: Callable[..., Result], *arg
         signal.signal(signal.SIGINT, handler)
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result, None, None]:
+def ordered_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Generator[Result]:
     """`map(work, items)` on `jobs` processes, which keep only a few items ahead of the consumer."""
     if jobs == 1:
         yield from map(work, items)

@@ -96,7 +96,7 @@ def read_weights(path: Path) -> Weights:
                 content = {key: torch.from_numpy(array) for key, array in arrays.items()}
         else:
             content = read_tensors(path)
-    except (SafetensorError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+    except SafetensorError, ValueError, TypeError, EOFError, zipfile.BadZipFile:
         raise InputError(f"{path}: is damaged, or holds more than arrays of numbers") from None
     while isinstance(content, Mapping) and (inner := [k for k in CONTAINERS if isinstance(content.get(k), Mapping)]):
         content = content[inner[0]]

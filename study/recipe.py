@@ -1,7 +1,5 @@
 """Everything about how a net is trained, as a value that goes whole into a run's id."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Self

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from lightning_modules.lane import DIVERGED
 from study.errors import InputError, RunsFailedError
@@ -15,18 +15,17 @@ from study.workers import Workers
 
 SECONDS_TO_STOP = 120  # a cluster may have no worker for a task
 
-AnyRun = TypeVar("AnyRun", bound=Stored)
 Job = Callable[[Any, Store, int], None]  # what a worker calls with a group, the store and its spare cores
 
 
-def pending(runs: Sequence[AnyRun], store: Store, known: Collection[str] = ()) -> list[AnyRun]:
+def pending[AnyRun: Stored](runs: Sequence[AnyRun], store: Store, known: Collection[str] = ()) -> list[AnyRun]:
     """The runs that are neither in the store nor among the ids `known`, and their donors whose weights are gone."""
     missing = [run for run in runs if run.id not in known and not store.is_complete(run)]
     donors = [run.donor for run in missing if isinstance(run.donor, type(run)) and not store.is_complete(run.donor)]
     return list({run.id: run for run in donors + missing}.values())
 
 
-def execute(
+def execute[AnyRun: Stored](
     groups: Sequence[tuple[AnyRun, ...]],
     job: Job,
     store: Store,
@@ -55,11 +54,11 @@ def execute(
     return queue.failures
 
 
-def failures_among(runs: Sequence[AnyRun], store: Store) -> dict[AnyRun, str]:
+def failures_among[AnyRun: Stored](runs: Sequence[AnyRun], store: Store) -> dict[AnyRun, str]:
     return {run: why for run in runs if (why := _failure(run, store))}
 
 
-def raise_for(failures: dict[AnyRun, str], total: int, out: Path) -> None:
+def raise_for[AnyRun: Stored](failures: dict[AnyRun, str], total: int, out: Path) -> None:
     for run, why in failures.items():
         raise RunsFailedError(
             f"{len(failures)} of {total} runs have no result; the rest are in {out}. First: {run} {why}"
@@ -78,7 +77,7 @@ def _diverged(run: Stored | GivenDonor, store: Store) -> bool:
     return result is not None and result.diverged
 
 
-class _Queue(Generic[AnyRun]):
+class _Queue[AnyRun: Stored]:
     def __init__(self, groups: Sequence[tuple[AnyRun, ...]], job: Job, store: Store, workers: Workers) -> None:
         self.job, self.store, self.workers = job, store, workers
         self.unfinished = {run.id for group in groups for run in group}

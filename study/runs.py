@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import batched
 from typing import TYPE_CHECKING, Any, Self
 
 from study.datasets.tasks import Task
@@ -27,7 +28,7 @@ class GivenDonor:
     id: str
 
     @classmethod
-    def of(cls, name: str, weights: Mapping[str, "Tensor"]) -> Self:
+    def of(cls, name: str, weights: Mapping[str, Tensor]) -> Self:
         digest = hashlib.sha256()
         for tensor in weights.values():
             digest.update(tensor.numpy().tobytes())
@@ -37,7 +38,7 @@ class GivenDonor:
 class Stored(ABC):
     """What the store and the runner need of a run."""
 
-    donor: "Stored | GivenDonor | None"
+    donor: Stored | GivenDonor | None
 
     @cached_property
     @abstractmethod
@@ -68,7 +69,7 @@ class Run(Stored):
     treatment: str
     target: Task
     n: int = 0
-    donor: "Run | GivenDonor | None" = None
+    donor: Run | GivenDonor | None = None
     seed: int
     recipe: Recipe
     keep: bool = False  # whether to store its weights, and which images it got right
@@ -142,9 +143,9 @@ def grouped(runs: Iterable[Run], workers: int) -> list[Group]:
     for run in runs:
         alike[run.batch_order, run.treatment, run.donor and run.donor.id, repr(run.recipe)].append(run)
     fine_tuned = sum(len(peers) for peers in alike.values() if peers[0].n and not peers[0].depth)
-    groups = []
+    groups: list[Group] = []
     for peers in alike.values():
         size = len(peers) if peers[0].depth else min(max(fine_tuned // (3 * workers), 1), 4)
-        groups += [tuple(peers[start : start + size]) for start in range(0, len(peers), size)]
+        groups += batched(peers, size, strict=False)
     donors = {run.donor.id for group in groups for run in group if run.donor}
     return sorted(groups, key=lambda group: (group[0].id not in donors, -sum(run.cost for run in group)))

@@ -70,7 +70,7 @@ class Store:
         path = self._path(run, "result.json")
         try:
             return Result(**models.readable(json.loads(path.read_bytes()), path)["result"])
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def is_complete(self, run: Stored) -> bool:

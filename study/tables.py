@@ -72,7 +72,7 @@ def numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     for mark in BLANK_GROUPERS + ",." * ("," in text):
         plain = _ungrouped(plain, mark) if mark in text else plain
     if "," in text and any(map(DECIMAL_COMMA.fullmatch, plain)):
-        if all(map(eq, _matching(plain, DECIMAL_COMMA), _matching(written, THOUSANDS_COMMA))):
+        if all(map(eq, _matching(plain, DECIMAL_COMMA), _matching(written, THOUSANDS_COMMA), strict=True)):
             cause = "could have a decimal or a thousands comma; save numbers without grouping"
             reject(cells, [*_matching(plain, DECIMAL_COMMA)], path, cause)
         if "." in text:
@@ -128,7 +128,7 @@ def read_text(path: Path) -> str:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             text = "".join(islice(iter(lambda: file.read(CHUNK), ""), MAX_BYTES // CHUNK + 1))
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InputError(f"{path}: is not a whole gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

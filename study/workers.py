@@ -55,7 +55,7 @@ class LocalWorkers:
         slot = next(slot for slot in range(self.count) if slot not in self._last or self._last[slot].done())
         try:
             self._last[slot] = submit(self._pools[slot], function, *args)
-        except (KeyError, loky.BrokenProcessPool):  # not yet started, or dead
+        except KeyError, loky.BrokenProcessPool:  # not yet started, or dead
             self._pools[slot] = pool(1, self._environment(slot))
             self._last[slot] = submit(self._pools[slot], function, *args)
         return self._last[slot]

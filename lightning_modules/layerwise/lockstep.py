@@ -25,7 +25,8 @@ class Lockstep(LightningModule):
         self.lanes = lanes
         self.members = nn.ModuleList(lane.module for lane in lanes)
         for lane in lanes:
-            if not all(map(torch.equal, lane.module.frozen_stages.parameters(), self.deepest.network.parameters())):
+            frozen = lane.module.frozen_stages.parameters()
+            if not all(map(torch.equal, frozen, self.deepest.network.parameters(), strict=False)):
                 raise ValueError("lanes with frozen stages must have the same donor")
 
     @property

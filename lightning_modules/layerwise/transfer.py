@@ -29,7 +29,7 @@ class LayerTransfer(LightningModule):
         classes: int,
         solver: Solver,
         *,
-        donor: "LayerTransfer | nn.Sequential | None" = None,
+        donor: LayerTransfer | nn.Sequential | None = None,
         n: int = 0,
         frozen: bool = False,
         seed: int | str = 0,

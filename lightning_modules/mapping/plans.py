@@ -7,7 +7,7 @@ Plans are float64. POT only warns when it fails, so each plan is checked here.
 
 import sys
 import warnings
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import ot
@@ -20,8 +20,6 @@ STEPS = 200  # of Sinkhorn, at the first try
 MOST_STEPS = 20_000
 TOLERANCE = 1e-4  # of the marginals' total error, at which Sinkhorn stops
 WORST_ERROR = 0.01  # past which a plan is refused
-
-Plan = TypeVar("Plan", ndarray, csr_array)
 
 
 def exact(a: ndarray, b: ndarray, cost: ndarray) -> csr_array:
@@ -113,11 +111,11 @@ def _members(labels: ndarray) -> csr_array:
     return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-def _error(plan: Plan, a: ndarray, b: ndarray) -> float:
+def _error[Plan: (ndarray, csr_array)](plan: Plan, a: ndarray, b: ndarray) -> float:
     return np.abs(plan.sum(1) - a).sum() + np.abs(plan.sum(0) - b).sum()
 
 
-def _checked(plan: Plan, a: ndarray, b: ndarray) -> Plan:
+def _checked[Plan: (ndarray, csr_array)](plan: Plan, a: ndarray, b: ndarray) -> Plan:
     if not _error(plan, a, b) <= WORST_ERROR:
         raise ValueError("the transport plan did not converge; raise reg")
     return plan

@@ -68,7 +68,7 @@ def under_original_names(stage_weights: dict[str, Tensor]) -> dict[str, Tensor]:
     return {key.partition(f".{ROOT}.")[2]: tensor for key, tensor in stage_weights.items() if f".{ROOT}." in key}
 
 
-def _chosen_ends(trace: "_Trace") -> dict[int, str]:
+def _chosen_ends(trace: _Trace) -> dict[int, str]:
     """For each stage but the head, the position of the first node after it, and its name."""
     while len(ends := trace.ends()) < FEWEST_STAGES and (closed := list(filter(trace.can_open, trace.blocks))):
         trace.open(max(closed, key=trace.weight_layers))
@@ -77,7 +77,7 @@ def _chosen_ends(trace: "_Trace") -> dict[int, str]:
     return {position: ends[position] for position in sorted({*positions[:1], *positions[::-stride]})}
 
 
-def _named_ends(trace: "_Trace", after: Sequence[str]) -> dict[int, str]:
+def _named_ends(trace: _Trace, after: Sequence[str]) -> dict[int, str]:
     head, ends = trace.blocks[-1], {}
     for name in after:
         calls = [position for position, node in enumerate(trace.nodes) if trace.is_within(node, name)]

@@ -50,8 +50,9 @@ def unnormalised_net(classes: int, *, gains: Sequence[float], biases: Sequence[f
     Each layer's biases start at the given value, and its weights as Gaussians of deviation gain / sqrt(fan-in).
     """
     network = small_net(classes, **options)
-    for stage in list(network)[:-1]:
-        del stage[list(stage).index(*running_norms(stage))]
+    for stage in network:
+        if isinstance(stage, nn.Sequential):
+            del stage[list(stage).index(*running_norms(stage))]
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
     for layer, gain, bias in zip(layers, gains, biases, strict=True):
         nn.init.normal_(layer.weight, std=gain / layer.weight[0].numel() ** 0.5)

@@ -26,7 +26,7 @@ class OwnModel:
     def __repr__(self) -> str:
         return self._text
 
-    def __deepcopy__(self, memo: Any) -> "OwnModel":
+    def __deepcopy__(self, memo: Any) -> OwnModel:
         return self
 
     def untrained(self, classes: int) -> nn.Module:

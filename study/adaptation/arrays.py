@@ -122,7 +122,7 @@ def _load_npz(path: Path) -> dict[str, np.ndarray]:
             _require_room(path, sum(member.file_size for member in packed.infolist()))
         with np.load(path, allow_pickle=False) as arrays:
             return {name: np.asarray(array) for name, array in arrays.items()}
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy each have their own
         cause = "holds Python objects, so it was not opened" if "pickle" in str(error) else "is not a whole .npz file"

@@ -1,7 +1,5 @@
 """The command line of `adapt` and `rank-sources`: arguments only."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Annotated, Any

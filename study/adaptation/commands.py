@@ -1,6 +1,6 @@
 """The commands as Python functions. Each checks its options first, and only then imports what it needs."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect.signature` would need the names that only type checkers import
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

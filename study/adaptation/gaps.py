@@ -17,7 +17,7 @@ def gap(source: Tensor, target: Tensor) -> float:
     return max(float(mmd2(sample(source, SHOWN_ROWS), sample(target, SHOWN_ROWS))), 0)
 
 
-def embedding_of(source: Tensor, labels: Tensor, target: Tensor) -> "Embedding":
+def embedding_of(source: Tensor, labels: Tensor, target: Tensor) -> Embedding:
     from study.plots.domains import Embedding  # `rank-sources` draws nothing, and is spared matplotlib
 
     return Embedding(source.numpy(), labels.numpy(), target.numpy(), gap(source, target))

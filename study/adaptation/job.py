@@ -103,7 +103,7 @@ class Adaptation:
                 self._measure_gap(name, method, moved[0], labels, moved[1])
         return remarks
 
-    def _collect(self, name: str, networks: "Networks") -> list[str]:
+    def _collect(self, name: str, networks: Networks) -> list[str]:
         method, seconds = networks.trained(name)
         adapted = Adapted(name, method, self.problem.classes, self.reader, networks.view)
         remarks = self._publish(adapted, time.perf_counter() - seconds)

@@ -1,7 +1,5 @@
 """The user's domains, as each kind of method takes them. The labels that score the target stay out of its reach."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path

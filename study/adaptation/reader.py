@@ -50,7 +50,7 @@ class Reader:
         return replace(cls(**state), layout=state["layout"] and Layout(**state["layout"]))
 
     @cached_property
-    def backbone(self) -> "Backbone":
+    def backbone(self) -> Backbone:
         from study.image_features import Backbone
 
         assert self.model

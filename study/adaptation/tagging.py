@@ -28,7 +28,7 @@ def open_bank(texts: Sequence[str], labels: Sequence[str]) -> Bank:
     path = cache_folder() / "banks" / digest[:16]
     try:
         return Bank(**models.load(path)["bank"])
-    except (FileNotFoundError, InputError):
+    except FileNotFoundError, InputError:
         note(f"Training the source classifiers on {len(texts):,} texts, once")
     try:
         bank = Bank.train(texts, labels)

@@ -1,6 +1,6 @@
 """The `benchmark` command as a Python function."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect.signature` would need the names that only type checkers import
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,11 +1,9 @@
 """Zip and tar archives, unpacked once into the cache folder."""
 
-import lzma
 import os
 import shutil
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import IO
@@ -19,8 +17,6 @@ MAX_BYTES = 50_000_000_000
 MAX_FILES = 2_000_000
 
 Member = tuple[str, int, IO[bytes]]  # name, size and content
-
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError)
 
 
 def as_folder(data: Path) -> Path:
@@ -79,7 +75,9 @@ def _extract(archive: Path, folder: Path) -> None:
                     shutil.copyfileobj(content, file)
                 if count % 256 == 0:
                     update(packed.tell())
-    except _DAMAGE as error:
+    except InputError:
+        raise
+    except Exception as error:  # each decompressor has its own, and a Python may lack some of them
         if isinstance(error, OSError) and error.errno:  # the disk's fault; those of gzip and bz2 have no number
             raise
         raise InputError(f"{archive}: not a whole zip or tar archive") from error

@@ -90,7 +90,7 @@ def _saved(images: Images) -> tuple[int, int, np.ndarray]:
         lengths = {PIXELS: size, INDEX: done * RECORD.itemsize}
         if all((images.folder / name).stat().st_size >= length for name, length in lengths.items()):
             return done, size, total
-    except (FileNotFoundError, EOFError, ValueError, BadZipFile):
+    except FileNotFoundError, EOFError, ValueError, BadZipFile:
         pass
     return 0, 0, np.zeros(images.shape, np.int64)
 
@@ -129,7 +129,7 @@ def _build(images: Images, source: Source, jobs: int) -> None:
                 saved_at = time.monotonic()
 
 
-def _sound_chunks(images: Images, source: Source, first: int, jobs: int) -> Generator[_Chunk, None, None]:
+def _sound_chunks(images: Images, source: Source, first: int, jobs: int) -> Generator[_Chunk]:
     """The images from `first` on. After a broken one the rest are only checked, so that one error names them all."""
     starts = range(first, len(images), CHUNK)
     batches = (source.items[start : start + CHUNK] for start in starts)

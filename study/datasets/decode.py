@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -15,9 +14,6 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM")
 HEIC = (".heic", ".heif")  # listed, so that they are refused and not passed over
 JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 SUFFIXES = (*JPEG, ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif", ".ppm", ".pgm", *HEIC)
-
-Given = TypeVar("Given")
-Read = TypeVar("Read")
 
 
 class BrokenImagesError(InputError):
@@ -31,7 +27,7 @@ class BrokenImagesError(InputError):
         return f"cannot read {len(self.faults):,} of the images: {'; '.join(self.faults)}"
 
 
-def with_one_error(read: Callable[[Given], Read], sets: Iterable[Given]) -> list[Read]:
+def with_one_error[Given, Read](read: Callable[[Given], Read], sets: Iterable[Given]) -> list[Read]:
     """Read each set of images, even after a broken one, so that one error names the broken images of all."""
     results, faults = [], []
     for each in sets:

@@ -58,7 +58,7 @@ def read_digits(file: Path) -> tuple[np.ndarray, np.ndarray]:
             images, labels = _read_mnist(file)
         if not len(images) == len(labels) > 0:
             raise ValueError
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception:  # the readers and decompressors fail in many ways
         raise InputError(f"{file}: is not {name.upper()}'s {part} file as published, or is cut short") from None

@@ -1,3 +1,4 @@
+import inspect
 import os
 import re
 
@@ -78,3 +79,4 @@ def test_a_terminal_gets_a_clock_while_a_command_works_and_a_pipe_gets_the_resul
 def test_each_function_is_a_command_with_help(function):
     done = run(function.replace("_", "-"), "--help")
     assert (done.returncode, done.stderr, "--help" in done.stdout) == (0, "", True)
+    assert inspect.signature(getattr(study, function)).return_annotation == "DataFrame"  # as a notebook asks for it

@@ -65,7 +65,7 @@ def test_random_weights_stay_untrained_and_get_statistics_once(n):
     module = RandomWeights(toy_net, 3, SOLVER, n=n)
     start = deepcopy(module.network)
     fitted(module)
-    assert all(map(torch.equal, start[:n].parameters(), module.network[:n].parameters()))
+    assert all(map(torch.equal, start[:n].parameters(), module.network[:n].parameters(), strict=True))
     assert all(changed(start[n:], module.network[n:]))
 
     images = toy_loader().dataset.tensors[0]

@@ -1,4 +1,5 @@
 import io
+import shutil
 import tarfile
 import zipfile
 
@@ -55,10 +56,22 @@ def test_past_a_limit_nothing_is_kept(tmp_path, cache, monkeypatch, write, limit
     assert not list(cache.rglob("*.bin"))
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+@pytest.mark.parametrize("kind", [kind for kind, _ in shutil.get_archive_formats()])
 def test_a_cut_archive_is_named(tmp_path, kind):
     archive = trees.pack(trees.tiny_imagenet(tmp_path, train=1, val=1), kind)
     archive.write_bytes(archive.read_bytes()[: archive.stat().st_size // 2])
+    with pytest.raises(InputError, match=f"{archive.name}: not a whole zip or tar archive"):
+        as_folder(archive)
+
+
+@pytest.mark.parametrize("kind", [kind for kind, _ in shutil.get_archive_formats() if kind != "tar"])
+def test_an_archive_with_damage_in_the_middle_is_named(tmp_path, kind):
+    (folder := tmp_path / "words").mkdir()
+    (folder / "numbers").write_text(str(list(range(300_000))))
+    archive = trees.pack(folder, kind)
+    with archive.open("r+b") as file:
+        file.seek(archive.stat().st_size // 2)
+        file.write(b"\xff" * 50_000)
     with pytest.raises(InputError, match=f"{archive.name}: not a whole zip or tar archive"):
         as_folder(archive)
 
