@@ -1,6 +1,5 @@
 """The command line: arguments only. Results go to standard output, all else to standard error."""
 
-import gc
 import io
 import os
 import sys
@@ -15,6 +14,7 @@ from study.adaptation import cli as adaptation
 from study.benchmarks import commands as benchmarks
 from study.display import printable, say, show
 from study.errors import InputError, RunsFailedError
+from study.garbage import left_at_exit
 from study.locations import cache_folder
 from study.presets import EXPERIMENTS, PRESETS
 
@@ -160,6 +160,7 @@ def benchmark(
     show(benchmarks.benchmark(name, data=data, out=out))
 
 
+@left_at_exit()
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -170,8 +171,6 @@ def main() -> None:
         sys.exit(printable(f"error: {error}"))
     except OSError as error:
         sys.exit(printable(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"))
-    finally:
-        gc.freeze()  # or Python spends a second on torch's objects as it exits
 
 
 def _words(text: str | None) -> list[str] | None:

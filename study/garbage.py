@@ -1,6 +1,8 @@
 """When the cycle collector runs. Left alone, it takes a quarter of the time that torch and Lightning need to load."""
 
+import atexit
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -29,8 +31,22 @@ def collected() -> Iterator[None]:
     gc.collect()
 
 
+@contextmanager
+def left_at_exit() -> Iterator[None]:
+    """For a whole program, which would spend its last second on freeing torch's objects.
+
+    Triton's bindings report what is left as leaks, so stderr closes once the program's own exit handlers have run.
+    """
+    atexit.register(lambda: os.dup2(os.open(os.devnull, os.O_WRONLY), 2))
+    try:
+        yield
+    finally:
+        gc.freeze()
+
+
 @cache
 def _imports_are_done() -> None:
     """Spare the collector the objects that torch and Lightning made."""
     gc.freeze()
+    atexit.register(gc.unfreeze)  # or Triton's bindings report them as leaks
     gc.set_threshold(USUAL_THRESHOLD)
