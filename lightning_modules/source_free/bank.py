@@ -36,7 +36,7 @@ class Bank(NamedTuple):
         vocabulary, rows = Vocabulary.of(texts)
         pairs = sample(torch.tensor(list(combinations(range(len(classes)), 2))), MOST_CLASSIFIERS)
         coefficients, biases = torch.empty(rows.shape[1], len(pairs)), torch.empty(len(pairs))
-        learner = LogisticRegression(C=10, class_weight="balanced", solver="liblinear", random_state=0)
+        learner = LogisticRegression(alpha=0.1, class_weight="balanced", solver="newton-cg", tol=1e-5)
         for position, pair in enumerate(pairs.tolist()):
             members = np.isin(numbers, pair)
             learner.fit(rows[members], numbers[members])

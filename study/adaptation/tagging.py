@@ -19,7 +19,7 @@ from study.locations import cache_folder
 from study.tables import read_table
 from study.terminal import note
 
-BANK_VERSION = 1
+BANK_VERSION = 2
 
 
 def open_bank(texts: Sequence[str], labels: Sequence[str]) -> Bank:

@@ -35,5 +35,5 @@ def test_weighted_logistic_regression_matches_scikit_learn():
     rows, weights = 100 * rows.double() + 50, torch.linspace(0.1, 1.9, len(rows))
     coefficients, biases = Logistic(rows, labels, 3).fit(weights)
     scaled = (rows - rows.mean(0)) / rows.var(0, correction=0).sum().sqrt()
-    reference = LogisticRegression(C=INVERSE_PENALTY, tol=1e-9).fit(scaled, labels, weights.numpy())
+    reference = LogisticRegression(alpha=1 / INVERSE_PENALTY, tol=1e-9).fit(scaled, labels, weights.numpy())
     np.testing.assert_allclose((rows @ coefficients.T + biases).softmax(1), reference.predict_proba(scaled), atol=5e-3)

@@ -57,7 +57,7 @@ def adapt(method, xs, ys, xt, xl, yl):
     if method == "tradaboost":  # our learner: C = 10 on centred rows of unit mean square length
         centre, scale = xs.mean(0), np.sqrt(xs.var(0).sum())
         xs, xt, xl = ((rows - centre) / scale for rows in (xs, xt, xl))
-        model = TrAdaBoost(LogisticRegression(C=10), xl, yl, n_estimators=ROUNDS, verbose=0)
+        model = TrAdaBoost(LogisticRegression(alpha=0.1), xl, yl, n_estimators=ROUNDS, verbose=0)
     elif method == "tca":
         model = TCA(KNeighborsClassifier(1), xt, DIMENSIONS, kernel="linear", verbose=0)
     else:
