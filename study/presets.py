@@ -94,7 +94,7 @@ PAPER = Preset(
 
 
 def _towards_the_paper() -> dict[str, Preset]:
-    """Four recipes for Tiny ImageNet, in which to look for fragile co-adaptation. Each is the last with one change."""
+    """Recipes for Tiny ImageNet, in which to look for fragile co-adaptation. Each is an earlier one with one change."""
 
     def changed(recipe: Recipe, options: dict[str, Any], **fields: Any) -> Recipe:
         options = recipe.network.options | options
@@ -103,11 +103,17 @@ def _towards_the_paper() -> dict[str, Preset]:
 
     ours, steps = TINY_IMAGENET.recipe, TINY_IMAGENET.recipe.solver.steps
     he = {"gains": (1.41,) * 7 + (1.0,), "biases": (0,) * 8}
-    caffenet = {"gains": (0.19, 0.35, 0.48, 0.42, 0.42, 0.48, 0.32, 0.64), "biases": (0, 1, 0, 1, 1, 1, 1, 0)}
+    caffenet = {"gains": (0.19, 0.35, 0.48, 0.42, 0.42, 0.48, 0.32, 0.64), "biases": (0, 0.1, 0, 0.1, 0.1, 0.1, 0.1, 0)}
     no_norm = changed(ours, he, solver=replace(ours.solver, rate=0.03))
     solver = changed(no_norm, {"dropout": 0.5}, solver=PAPER.recipe.lasting(steps).solver)
     init = changed(solver, caffenet, preprocessing=replace(ours.preprocessing, std=(1.0,)))
-    recipes = {"no-norm": no_norm, "caffe-solver": solver, "caffe-init": init, "caffe-long": init.lasting(3 * steps)}
+    recipes = {
+        "no-norm": no_norm,
+        "caffe-solver": solver,
+        "caffe-init": init,
+        "caffe-ones": changed(init, {"biases": (0, 1, 0, 1, 1, 1, 1, 0)}),
+        "caffe-long": init.lasting(3 * steps),
+    }
     return {
         f"tiny-{name}": Preset(dataset="tiny-imagenet", recipe=recipe, experiments=("selfer",), split_seeds=(0,))
         for name, recipe in recipes.items()

@@ -35,7 +35,7 @@ def test_the_miniature_starts_with_caffenets_gains_and_biases(caffe):
         return gains, [layer.bias.unique().item() for layer in layers]
 
     with stream("test"):
-        miniature = PRESETS["tiny-caffe-init"].recipe.network(100)
+        miniature = PRESETS["tiny-caffe-ones"].recipe.network(100)
     (gains, biases), (its_gains, its_biases) = start(miniature), start(caffe)
     assert gains == pytest.approx(its_gains, rel=0.05)
     assert biases == its_biases
