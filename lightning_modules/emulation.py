@@ -26,7 +26,7 @@ class EmulatedBfloat16(MixedPrecision):
         super().__init__("bf16-mixed", "cpu")
 
     @contextmanager
-    def forward_context(self) -> Iterator[None]:  # type: ignore[override]
+    def forward_context(self) -> Iterator[None]:
         with super().forward_context(), _ProductsInFloat32():
             yield
 

@@ -1,9 +1,9 @@
 """The `study` command: data, plan, runs, table, figures."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -22,8 +22,6 @@ from study.runs import Run, grouped
 from study.store import Store
 from study.terminal import duration, note
 from study.workers import Workers
-
-SECONDS_BETWEEN_TABLES = 20
 
 
 @dataclass
@@ -78,19 +76,12 @@ class LayerStudy:
                 note(f"{self.out / outputs.TABLE} does not match these settings and data.")
             outputs.set_aside(self.out, ledger.PRODUCTS["study"])
         note(self._summary(todo, workers))
-        recorded = -float("inf")
-
-        def record(at_most_every: float = SECONDS_BETWEEN_TABLES) -> None:
-            nonlocal recorded
-            if time.monotonic() - recorded >= at_most_every:
-                ledger.record(self.out, kept, self.runs, self.store, self.dataset.name)
-                recorded = time.monotonic()
-
+        record = partial(ledger.record, self.out, kept, self.runs, self.store, self.dataset.name)
         try:
             record()
             failures = execute(grouped(todo, workers.count), jobs.train, self.store, workers, record)
         finally:
-            record(at_most_every=0)
+            record()
         return failures_among(self.runs, self.store) | failures
 
     def _still_valid(self, rows: pd.DataFrame) -> pd.DataFrame:

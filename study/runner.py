@@ -1,6 +1,7 @@
 """Executes a plan: skips what is finished, trains donors first, and keeps every worker busy."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
@@ -14,6 +15,7 @@ from study.terminal import note, progress
 from study.workers import Workers
 
 SECONDS_TO_STOP = 120  # a cluster may have no worker for a task
+SECONDS_BETWEEN_RECORDS = 20
 
 Job = Callable[[Any, Store, int], None]  # what a worker calls with a group, the store and its spare cores
 
@@ -30,13 +32,15 @@ def execute[AnyRun: Stored](
     job: Job,
     store: Store,
     workers: Workers,
-    on_result: Callable[[], None] = lambda: None,
+    record: Callable[[], None] = lambda: None,
 ) -> dict[AnyRun, str]:
     """Have `job` train each group in a leased store, and return why any run failed. That costs only what needs it.
 
+    While others train, `record` is called soon after a group ends.
     Ctrl-C, or a fault that every run would meet, first has the workers save their checkpoints.
     """
     queue, runs = _Queue(groups, job, store, workers), [run for group in groups for run in group]
+    unrecorded, recorded_at = False, time.monotonic()
     with progress("Training", sum(run.cost for run in runs)) as update:
         try:
             while queue.waiting or queue.running:
@@ -44,7 +48,10 @@ def execute[AnyRun: Stored](
                 update(queue.work_done(), f"{len(runs) - len(queue.unfinished)}/{len(runs)} runs")
                 if queue.collect():
                     queue.start_what_can()
-                    on_result()
+                    unrecorded = True
+                if unrecorded and time.monotonic() - recorded_at >= SECONDS_BETWEEN_RECORDS:
+                    record()
+                    unrecorded, recorded_at = False, time.monotonic()
         except BaseException:
             store.revoke()
             if queue.running:

@@ -1,6 +1,7 @@
 import errno
 import shutil
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from study import training
 from study.errors import InputError, RunsFailedError
 from study.ledger import PRODUCTS
 from study.store import Store
-from tests.commands import scores
+from tests.commands import scores, wait_until
 from tests.toys import InProcess, quick_preset, quick_study, train
 
 
@@ -35,6 +36,18 @@ def test_a_whole_study_learns_writes_everything_and_then_trains_nothing(tmp_path
     quick_study(tmp_path, [7], preset).run(workers := InProcess())
     assert workers.trained == []
     assert {name: (tmp_path / name).read_bytes() for name in PRODUCTS["study"]} == written
+
+
+def test_a_run_reaches_the_table_while_a_longer_one_still_trains(tmp_path, monkeypatch):
+    monkeypatch.setattr("study.runner.SECONDS_BETWEEN_RECORDS", 2)
+
+    class SecondWaitsForTheTable(InProcess):
+        def submit(self, *job):
+            done = super().submit(*job)
+            return done if len(self.groups) == 1 else threads.submit(wait_until, (tmp_path / "results.csv").exists, 30)
+
+    with ThreadPoolExecutor() as threads:
+        assert len(quick_study(tmp_path, [7], quick_preset(experiments=("selfer",))).run(SecondWaitsForTheTable())) == 2
 
 
 def test_one_more_seed_adds_its_rows_to_a_table_that_came_without_its_runs(tmp_path):
