@@ -2,17 +2,17 @@
 
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from lightning_modules.emulation import EmulatedBfloat16
+from lightning_modules.processor import cpu_has_bfloat16
 
 
 def bare_trainer(accelerator: str, precision: str = "32", *callbacks: Callback) -> Trainer:
     """For one device, with no logs, checkpoints or progress bar."""
     plugins: list[Any] = [LightningEnvironment()]  # on its own, even inside a SLURM job
-    if emulated := precision == "bf16" and accelerator == "cpu" and not torch.cpu._is_avx512_bf16_supported():
+    if emulated := precision == "bf16" and accelerator == "cpu" and not cpu_has_bfloat16():
         plugins.append(EmulatedBfloat16())
     return Trainer(
         accelerator=accelerator,

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import torch
 
+from lightning_modules.processor import cpu_has_bfloat16
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -25,7 +27,7 @@ def hardware() -> Hardware:
         return Hardware("cuda", len(gpus), "bf16" if native else "32")
     if torch.backends.mps.is_available():
         return Hardware("mps", 1, "32")
-    return Hardware("cpu", 0, "bf16" if torch.cpu._is_avx512_bf16_supported() else "32")
+    return Hardware("cpu", 0, "bf16" if cpu_has_bfloat16() else "32")
 
 
 def claim_device() -> torch.device:
