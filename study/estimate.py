@@ -5,11 +5,9 @@ from pathlib import Path
 
 from study import jobs
 from study.files import require_space
-from study.runs import Group, Run, grouped
+from study.runs import FORWARD_SHARE, Group, Run, grouped
 from study.terminal import progress
 from study.workers import Workers
-
-SCORING_SHARE = 1 / 3  # a forward pass, against a training step
 
 
 def seconds_to_train(runs: Sequence[Run], workers: Workers) -> float:
@@ -24,7 +22,7 @@ def seconds_to_train(runs: Sequence[Run], workers: Workers) -> float:
 
     def seconds(group: Group) -> float:
         recipe = group[0].recipe
-        scoring = SCORING_SHARE * len(group[0].target.val) / recipe.batch_size
+        scoring = FORWARD_SHARE * len(group[0].target.val) / recipe.batch_size
         return step_seconds[_shape(group)] * (recipe.solver.steps + scoring)
 
     free_at = [0.0] * workers.count  # play the queue through

@@ -8,7 +8,7 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from lightning_modules.lane import Lane
-from study.runs import Stored
+from study.runs import Stored, costs
 from study.store import Store
 
 SECONDS_BETWEEN_REPORTS = 1.0
@@ -34,8 +34,9 @@ class Keeper(Callback):
 
     def seconds(self) -> list[float]:
         """Each run's share of the group's time."""
-        per_cost = (time.monotonic() - self.started) / sum(run.cost for run in self.group)
-        return [before + run.cost * per_cost for run, before in zip(self.group, self.earlier_seconds, strict=True)]
+        parts = costs(self.group)
+        per_cost = (time.monotonic() - self.started) / sum(parts)
+        return [before + part * per_cost for part, before in zip(parts, self.earlier_seconds, strict=True)]
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         now = time.monotonic()

@@ -102,9 +102,9 @@ class LayerStudy:
 
     def _draw_filters(self) -> None:
         """Those of the first base of each task whose weights are at hand."""
-        filters = {}
+        bases: dict[str, Run] = {}
         for run in self.runs:
-            title = f"Base network, task {run.target.name}"
-            if title not in filters and not run.target.images_per_class and self.store.has(run, "weights"):
-                filters[title] = next(iter(self.store.load(run, "weights").values())).numpy()
+            if not run.target.images_per_class and self.store.has(run, "weights"):
+                bases.setdefault(run.target.name, run)
+        filters = {str(run): next(iter(self.store.load(run, "weights").values())).numpy() for run in bases.values()}
         draw_filters(filters, self.out, self.dataset.name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from lightning_modules.lane import DIVERGED
 from study.errors import InputError, RunsFailedError
-from study.runs import GivenDonor, Stored
+from study.runs import GivenDonor, Stored, costs
 from study.store import Store
 from study.terminal import note, progress
 from study.workers import Workers
@@ -41,7 +41,7 @@ def execute[AnyRun: Stored](
     """
     queue, runs = _Queue(groups, job, store, workers), [run for group in groups for run in group]
     unrecorded, recorded_at = False, time.monotonic()
-    with progress("Training", sum(run.cost for run in runs)) as update:
+    with progress("Training", sum(queue.costs.values())) as update:
         try:
             while queue.waiting or queue.running:
                 queue.start_what_can()
@@ -88,6 +88,7 @@ class _Queue[AnyRun: Stored]:
     def __init__(self, groups: Sequence[tuple[AnyRun, ...]], job: Job, store: Store, workers: Workers) -> None:
         self.job, self.store, self.workers = job, store, workers
         self.unfinished = {run.id for group in groups for run in group}
+        self.costs = {run.id: cost for group in groups for run, cost in zip(group, costs(group), strict=True)}
         self.waiting = list(groups)
         self.running: dict[Future, tuple[AnyRun, ...]] = {}
         self.failures: dict[AnyRun, str] = {}
@@ -130,7 +131,9 @@ class _Queue[AnyRun: Stored]:
 
     def work_done(self) -> float:
         in_progress = (
-            run.cost * self.store.reported_step(run) / run.steps for group in self.running.values() for run in group
+            self.costs[run.id] * self.store.reported_step(run) / run.steps
+            for group in self.running.values()
+            for run in group
         )
         self._most_done = max(self._most_done, self._settled_cost + sum(in_progress))  # a finished run has no step
         return self._most_done
@@ -149,7 +152,7 @@ class _Queue[AnyRun: Stored]:
 
     def _settle(self, run: AnyRun, why_not: str | None) -> None:
         self.unfinished.remove(run.id)
-        self._settled_cost += run.cost
+        self._settled_cost += self.costs[run.id]
         if why_not:
             self.failures[run] = why_not
             note(f"{run} {why_not}")

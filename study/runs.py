@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import batched
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 TRAINING_VERSION = 1  # raise it with any change to what a run computes, the resizing of images included
 FROZEN = ("BnB", "AnB", "random-weights")
+FORWARD_SHARE = 1 / 3  # a forward pass, against a training step
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,12 @@ class Stored(ABC):
     @property
     @abstractmethod
     def cost(self) -> float:
-        """A rough measure of work, for ordering and progress."""
+        """A rough measure of its own work, for ordering and progress."""
+
+    @property
+    def shared_cost(self) -> float:
+        """The further work that it needs, which a group does once for all its runs."""
+        return 0.0
 
     @cached_property
     def id(self) -> str:
@@ -124,6 +130,11 @@ class Run(Stored):
         """Early stages are the dear ones."""
         return self.steps * (1 - self.depth / self.recipe.network.stages) ** 2
 
+    @property
+    def shared_cost(self) -> float:
+        """The frozen stages' forward pass."""
+        return FORWARD_SHARE * (self.steps - self.cost)
+
     def __str__(self) -> str:
         split, _, target, images = self.target.label
         what = "base" if self.is_base else f"{self.treatment} at n={self.n}"
@@ -131,6 +142,12 @@ class Run(Stored):
 
 
 Group = tuple[Run, ...]
+
+
+def costs(group: Sequence[Stored]) -> list[float]:
+    """Each run's part of the work of a group that trains in lock-step."""
+    shared = max(run.shared_cost for run in group)
+    return [run.cost + shared / len(group) for run in group]
 
 
 def grouped(runs: Iterable[Run], workers: int) -> list[Group]:
@@ -148,4 +165,4 @@ def grouped(runs: Iterable[Run], workers: int) -> list[Group]:
         size = len(peers) if peers[0].depth else min(max(fine_tuned // (3 * workers), 1), 4)
         groups += batched(peers, size, strict=False)
     donors = {run.donor.id for group in groups for run in group if run.donor}
-    return sorted(groups, key=lambda group: (group[0].id not in donors, -sum(run.cost for run in group)))
+    return sorted(groups, key=lambda group: (group[0].id not in donors, -sum(costs(group))))

@@ -9,7 +9,7 @@ from study.errors import InputError
 from study.plan import plan
 from study.presets import PAPER, SAMPLE, TINY_IMAGENET
 from study.results import read_results
-from study.runs import grouped
+from study.runs import costs, grouped
 from study.training import module_for
 from tests import trees
 
@@ -137,6 +137,14 @@ def test_groups_share_their_batches_and_donor_and_donors_go_first(sample):
         assert len({(run.batch_order, run.donor and run.donor.id, run.treatment) for run in group}) == 1
         assert len(group) == 7 or not group[0].depth
     assert ids(run for group in groups[:10] for run in group) == {run.donor.id for run in runs if run.donor}
+
+
+def test_a_group_pays_for_its_frozen_pass_once(sample):
+    base, *frozen = plan(sample, replace(SAMPLE, experiments=("selfer",)).with_seeds((0,)), [4, 7])
+    [whole], [middle], [last] = (costs([run]) for run in (base, *frozen))
+    assert middle == pytest.approx(whole / 2)  # a quarter of the work is trained, and the rest runs forwards
+    assert whole / 3 < last < middle
+    assert sum(costs(frozen)) == pytest.approx(last + whole / 4)
 
 
 def test_too_few_classes(tmp_path):
