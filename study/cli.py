@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -165,6 +166,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))  # where it lists the fonts
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, as Ctrl-C does
     try:
         app()
     except (InputError, RunsFailedError) as error:

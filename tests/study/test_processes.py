@@ -69,14 +69,17 @@ def test_a_worker_that_is_killed_is_replaced(tmp_path, expected):
     assert scores(tmp_path).equals(expected)
 
 
-def test_ctrl_c_saves_checkpoints_and_stops_cleanly(tmp_path):
+@pytest.mark.parametrize(
+    ("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143)], ids=["^C", "kill"]
+)
+def test_a_request_to_stop_saves_checkpoints_and_stops_cleanly(tmp_path, send, number, status):
     listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit it ignored
     process = start("study", "--epochs", 2000, "--jobs", 1, "--out", tmp_path, preexec_fn=listen)
     wait_until(lambda: list(tmp_path.glob("runs/*/step")))
     children = psutil.Process(process.pid).children()
-    os.killpg(process.pid, signal.SIGINT)
+    send(process.pid, number)
     done = finish(process)
-    assert done.returncode == 130
+    assert done.returncode == status
     assert done.stderr.splitlines()[-1].startswith("Stopping once the runs in progress are saved")
     assert len(list(tmp_path.glob("runs/*/checkpoint.pt"))) == 1
     wait_until(lambda: gone(children), seconds=30)
