@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from lightning_modules.lane import Lane
 from study.runs import Stored, costs
@@ -47,8 +48,15 @@ class Keeper(Callback):
             self.store.report_step(run, lane.step)
         trainer.should_stop = not self.store.is_leased()
         if trainer.should_stop or now >= self.next_checkpoint:
-            for run, lane, seconds in zip(self.group, self.lanes, self.seconds(), strict=True):
-                if not lane.finished:
-                    self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})
+            self._save()
             saving = time.monotonic() - now
             self.next_checkpoint = now + max(SECONDS_BETWEEN_CHECKPOINTS, saving / CHECKPOINT_SHARE)
+
+    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+        if isinstance(exception, SIGTERMException):  # Lightning raises it between steps
+            self._save()
+
+    def _save(self) -> None:
+        for run, lane, seconds in zip(self.group, self.lanes, self.seconds(), strict=True):
+            if not lane.finished:
+                self.store.save(run, "checkpoint", lane.snapshot() | {"seconds": seconds})

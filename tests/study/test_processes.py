@@ -70,7 +70,9 @@ def test_a_worker_that_is_killed_is_replaced(tmp_path, expected):
 
 
 @pytest.mark.parametrize(
-    ("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143)], ids=["^C", "kill"]
+    ("send", "number", "status"),
+    [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143), (os.killpg, signal.SIGTERM, 143)],
+    ids=["ctrl-c", "kill", "kill-with-workers"],
 )
 def test_a_request_to_stop_saves_checkpoints_and_stops_cleanly(tmp_path, send, number, status):
     listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit it ignored
