@@ -28,6 +28,7 @@ def figure2(nets: pd.DataFrame) -> Figure | None:
     for treatment, sidestep in SIDESTEP.items():
         chosen = nets[nets["treatment"].eq(treatment)]
         points(top, chosen["n"] + sidestep, chosen["accuracy"], treatment, treatment)
+    nets = nets.assign(accuracy=nets["accuracy"] - _ease_of_split(nets))
     treatment_curves(bottom, nets, nets["accuracy"])
 
     means = nets.pivot_table("accuracy", index="n", columns="treatment").reindex(columns=list(SIDESTEP))
@@ -47,6 +48,12 @@ def treatment_curves(axes: Axes, nets: pd.DataFrame, values: pd.Series) -> None:
     for treatment in TRANSFERS:
         if nets["treatment"].eq(treatment).any():
             curve(axes, nets[nets["treatment"].isin([treatment, "base"])], values, treatment, treatment)
+
+
+def _ease_of_split(nets: pd.DataFrame) -> pd.Series:
+    """How far the bases of each net's split lie above all bases. Left in, it would move a curve that lacks a split."""
+    bases = nets["accuracy"].where(nets["treatment"].eq("base"))
+    return (bases.groupby(nets["split_seed"]).transform("mean") - bases.mean()).fillna(0)
 
 
 def _label_effects(axes: Axes, means: pd.DataFrame) -> None:

@@ -50,6 +50,14 @@ def test_figure2_leaves_out_the_base_of_a_task_that_only_donates(paper):
     assert lines(FIGURES["figure2"](nets).axes[1])["base"].get_ydata() == pytest.approx([62.5, 62.5])
 
 
+def test_figure2_shows_no_boost_for_a_treatment_that_only_the_easier_split_has(tmp_path):
+    rows = "random,0,base,,B,0,,0.6,,\nrandom,1,base,,B,0,,0.4,,\nrandom,0,AnB+,A,B,3,,0.6,,\n"
+    (tmp_path / "results.csv").write_text(HEADER + rows, encoding="utf-8")
+    markers, means = map(lines, FIGURES["figure2"](with_gaps(read_results(tmp_path / "results.csv"))).axes)
+    assert markers["AnB+"].get_ydata() == pytest.approx([60])
+    assert means["AnB+"].get_ydata() == pytest.approx([50, 50])
+
+
 def test_figure3_measures_each_curve_from_its_own_base(paper):
     dissimilar, _, relative = map(lines, FIGURES["figure3"](paper).axes)
     assert dissimilar["from natural to man-made"].get_ydata()[[0, 7]] == pytest.approx([53.7, 29.1])
