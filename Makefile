@@ -50,8 +50,7 @@ $(BIN)/pip:
 # The peers live apart: adapt brings TensorFlow, which POT would then import in every run of ours.
 .venv/peers/installed: pyproject.toml | $(BIN)/pip
 	$(PYTHON) -m venv .venv/peers
-	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["bench"])' \
-		| xargs .venv/peers/bin/pip install >&2
+	.venv/peers/bin/pip install --group peers >&2
 	@touch $@
 
 .venv/installed-skada: pyproject.toml | $(BIN)/pip
