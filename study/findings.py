@@ -94,10 +94,17 @@ def gap_parts(results: pd.DataFrame) -> pd.DataFrame:
 
     Only random splits with both treatments at that n count, so the parts add up.
     """
-    similar = with_gaps(results).query("split == 'random'")
-    parts = pd.DataFrame({"gap": _gaps(similar, "AnB", PER_SPLIT), "co-adaptation": _gaps(similar, "BnB", PER_SPLIT)})
-    parts = parts.dropna().groupby("n").mean()
-    return parts.assign(specificity=parts["gap"] - parts["co-adaptation"])
+    return _parts_by_split(results).groupby("n").mean()
+
+
+def gap_margins(results: pd.DataFrame) -> pd.DataFrame:
+    """Half the width of the interval around each of `gap_parts`, by the rule for a finding. NaN where it has none."""
+
+    def margin(splits: pd.Series) -> float:
+        estimate = _mean(splits, FEWEST_SPLITS, "random splits")
+        return estimate.high - estimate.effect
+
+    return _parts_by_split(results).groupby("n").agg(margin)
 
 
 def transition(gap: pd.Series) -> tuple[int | None, int | None, float]:
@@ -132,6 +139,12 @@ def _gaps(nets: pd.DataFrame, treatment: str, unit: list[str]) -> pd.Series:
     """A treatment's mean gap by unit and n. A table without seeds has one, unnamed."""
     chosen = nets[nets["treatment"].eq(treatment)].fillna({"split_seed": -1, "seed": -1})
     return chosen.groupby([*unit, "n"])["gap"].mean()
+
+
+def _parts_by_split(results: pd.DataFrame) -> pd.DataFrame:
+    similar = with_gaps(results).query("split == 'random'")
+    parts = pd.DataFrame({"gap": _gaps(similar, "AnB", PER_SPLIT), "co-adaptation": _gaps(similar, "BnB", PER_SPLIT)})
+    return parts.assign(specificity=parts["gap"] - parts["co-adaptation"]).dropna()
 
 
 def _advantage(nets: pd.DataFrame, better: str, worse: str, layers: Sequence[int], unit: list[str]) -> pd.Series:

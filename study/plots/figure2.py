@@ -13,7 +13,7 @@ EFFECTS = (  # name, the curves it lies between, whose colour shades it, and its
     ("Co-adaptation", "base", "BnB", "BnB", (4.6, 0.07)),
     ("Specificity", "BnB", "AnB", "AnB", (6.4, 0.07)),
     ("Recovery by fine-tuning", "BnB+", "BnB", None, (4.3, 0.93)),
-    ("Boost from transfer", "AnB+", "base", "AnB+", (6.4, 0.93)),
+    ("Boost over the base", "AnB+", "base", "AnB+", (6.4, 0.93)),
 )
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from study.findings import findings, gap_parts, table1, transition, verdict
+from study.findings import findings, gap_margins, gap_parts, table1, transition, verdict
 from study.plots.comparison import PAPER_CURVES
 from study.results import read_results
 
@@ -128,6 +128,20 @@ def test_verdicts(low, high, paper, expected):
 def test_the_papers_gap_at_layer_5_is_mostly_co_adaptation():
     parts = gap_parts(read_results(PAPER_CURVES))
     assert parts.loc[5].to_dict() == pytest.approx({"gap": 4.7, "co-adaptation": 3.2, "specificity": 1.5})
+
+
+def test_each_part_of_the_gap_has_a_t_interval_where_three_splits_have_both_treatments():
+    cut, moved = np.array([0.5, 2, 1]), np.array([4, 9, 3])
+    splits = [
+        task("random", seed, "B", 50 + 9 * seed, {"BnB": {4: cut[seed], 5: seed}, "AnB": {4: moved[seed], 5: 3 * seed}})
+        for seed in range(3)
+    ]
+    margins = gap_margins(table(*splits).iloc[:-1])  # the last split lacks AnB at n = 5
+    expected = {"gap": moved, "co-adaptation": cut, "specificity": moved - cut}
+    assert margins.loc[4].to_dict() == pytest.approx(
+        {part: 4.303 * stats.sem(values) for part, values in expected.items()}, rel=1e-4
+    )
+    assert margins.loc[5].isna().all()
 
 
 def test_transition_counts_the_drop_from_the_base_and_none_across_missing_layers():
