@@ -50,7 +50,7 @@ def findings(results: pd.DataFrame) -> pd.DataFrame:
     similar, dissimilar = nets[nets["split"].eq("random")], nets[is_dissimilar(nets)]
 
     def over_splits(better: str, worse: str, layers: Sequence[int]) -> Estimate:
-        return _mean(_advantage(similar, better, worse, layers, PER_SPLIT), FEWEST_SPLITS, "random splits")
+        return _mean_of_splits(_advantage(similar, better, worse, layers, PER_SPLIT))
 
     transfer = "Transfer, then fine-tuning, beats training on the target alone"
     distance = "The gap grows with the distance between the tasks"
@@ -101,7 +101,7 @@ def gap_margins(results: pd.DataFrame) -> pd.DataFrame:
     """Half the width of the interval around each of `gap_parts`, by the rule for a finding. NaN where it has none."""
 
     def margin(splits: pd.Series) -> float:
-        estimate = _mean(splits, FEWEST_SPLITS, "random splits")
+        estimate = _mean_of_splits(splits)
         return estimate.high - estimate.effect
 
     return _parts_by_split(results).groupby("n").agg(margin)
@@ -167,6 +167,10 @@ def _mean(values: pd.Series, fewest: int, units: str) -> Estimate:
     if values.empty:
         return Estimate(note="not run")
     return _estimate([_per_unit(values)], _layers(values), fewest, units)
+
+
+def _mean_of_splits(values: pd.Series) -> Estimate:
+    return _mean(values, FEWEST_SPLITS, "random splits")
 
 
 def _distance(dissimilar: pd.DataFrame, similar: pd.DataFrame) -> Estimate:
